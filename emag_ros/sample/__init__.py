@@ -1,0 +1,5 @@
+"""A rendered head-camera sample, with the true hand positions, depth and camera motion."""
+
+from emag_ros.sample.scene import SampleFrame, Scene
+
+__all__ = ["SampleFrame", "Scene"]
