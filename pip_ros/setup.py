@@ -1,0 +1,92 @@
+"""Compiles ../msg with the repository's CMakeLists.txt, against the ROS wheels."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+
+# Installed under the venv's root. The rest of share/emag_ros belongs to the main distribution.
+PREFIX_FILES = (
+    "lib/*.so",
+    "share/emag_ros/msg/*",
+    "share/ament_index/resource_index/rosidl_interfaces/*",
+)
+
+
+def sourced_ros() -> Path | None:
+    """Find an installation of ROS in the environment that did not come from wheels."""
+    for entry in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
+        prefix = Path(entry)
+        has_rclpy = (prefix / "share/rclpy").is_dir()
+        if has_rclpy and not any(prefix.glob("lib/*/site-packages/ros_rclpy-*.dist-info")):
+            return prefix
+    return None
+
+
+def compile_messages(build: Path, stage: Path) -> None:
+    """Build the messages and install them into `stage`, with the Python part in `stage`/python."""
+    import ament_package
+
+    # The build requirements are in <prefix>/lib/pythonX.Y/site-packages, in pip's overlay too.
+    prefix = str(Path(ament_package.__file__).parents[4])
+    environment = {
+        "CMAKE_BUILD_PARALLEL_LEVEL": str(os.cpu_count() or 1),
+        **os.environ,
+        "AMENT_PREFIX_PATH": prefix,
+        "CMAKE_PREFIX_PATH": prefix,
+    }
+    configure = [
+        f"-S{REPOSITORY}",
+        f"-B{build}",
+        "-DEMAG_MESSAGES_ONLY=ON",
+        "-DBUILD_TESTING=OFF",
+        "-DCMAKE_BUILD_TYPE=Release",
+        f"-DCMAKE_INSTALL_PREFIX={stage}",
+        "-DCMAKE_INSTALL_RPATH=$ORIGIN",
+        "-DPYTHON_INSTALL_DIR=python",
+        f"-DPython3_EXECUTABLE={sys.executable}",
+    ]
+    for arguments in (configure, ["--build", str(build)], ["--install", str(build)]):
+        subprocess.run(["cmake", *arguments], env=environment, check=True)
+
+
+class BuildMessages(build_ext):
+    """Puts the generated modules inside the `emag_ros` package, and the libraries beside ROS's."""
+
+    def run(self) -> None:
+        """Build from nothing, since a CMake cache would name pip's last, deleted, environment."""
+        if self.editable_mode:
+            sys.exit("error: generated code can't be editable; install ./pip_ros without -e.")
+        stage = Path(self.build_temp).resolve()
+        package = Path(self.build_lib) / "emag_ros"
+        for stale in (stage, package):
+            shutil.rmtree(stale, ignore_errors=True)
+        with tempfile.TemporaryDirectory() as build:
+            compile_messages(Path(build), stage)
+
+        shutil.copytree(stage / "python/emag_ros", package, ignore=shutil.ignore_patterns("__pyc*"))
+        (package / "__init__.py").unlink()  # The main distribution has the real one.
+        self.distribution.data_files = [
+            (str(path.parent.relative_to(stage)), [os.path.relpath(path)])
+            for pattern in PREFIX_FILES
+            for path in sorted(stage.glob(pattern))
+        ]
+
+
+if ros := sourced_ros():
+    sys.exit(
+        f"error: a ROS 2 is sourced ({ros}), and PyPI's ROS wheels must not be mixed with it. "
+        "Build with colcon (docs/install.md), or use a shell with no ROS sourced."
+    )
+if not (REPOSITORY / "msg").is_dir():
+    sys.exit("error: pip_ros builds only inside the emag_ros repository, whose msg/ it compiles.")
+
+# The empty extension makes setuptools run build_ext and tag the wheel for this platform.
+setup(ext_modules=[Extension("emag_ros.msg", [])], cmdclass={"build_ext": BuildMessages})
