@@ -1,5 +1,7 @@
 """The bench: the plane z = 0, covered in planks, a cutting mat and notes."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -32,7 +34,7 @@ def paint_bench(rng: np.random.Generator, wood: Array, mat: Array | None) -> Arr
     def ruled_sheet(centre: Array, size: Array, colour: Array, ink: Array, grid: bool) -> None:
         turn = cv2.getRotationMatrix2D((0, 0), rng.normal(0, 5 if grid else 25), 1)[:, :2]
 
-        def texels(points: list[tuple[float, float]]) -> Array:  # with 4 fractional bits
+        def texels(points: Sequence[tuple[float, float]]) -> Array:  # with 4 fractional bits
             return np.asarray(16 * (centre + (points - size / 2) @ turn), dtype=np.int32)
 
         width, height = size

@@ -85,8 +85,9 @@ def _shade(surface: Array, light: Array, focal: float) -> Array:
     smooth = cv2.GaussianBlur(surface * covered, kernel, 0) / weight + 1e-3
     slope_x = cv2.Sobel(smooth, cv2.CV_32F, 1, 0, scale=focal / 8) / smooth
     slope_y = cv2.Sobel(smooth, cv2.CV_32F, 0, 1, scale=focal / 8) / smooth
-    facing = 1 / np.sqrt(1 + slope_x**2 + slope_y**2)
+    facing = weight / np.sqrt(1 + slope_x**2 + slope_y**2)  # falls away at the outline
     x, y, z = light.tolist()
     diffuse = np.maximum((slope_x * x + slope_y * y - z) * facing, 0)
     sheen = np.square(np.square(np.square(np.square(diffuse))))
-    return cv2.convertScaleAbs(0.42 + 0.16 * facing + 0.44 * diffuse + 0.07 * sheen, alpha=200)
+    brightness: Array = 0.42 + 0.16 * facing + 0.44 * diffuse + 0.07 * sheen
+    return cv2.convertScaleAbs(brightness, alpha=200)

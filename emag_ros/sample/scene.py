@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from emag_ros.arrays import Array
-from emag_ros.sample.bench import MATS, TEXEL_TO_BENCH, WOODS, paint_bench
+from emag_ros.sample.bench import MATS, TEXEL, TEXEL_TO_BENCH, WOODS, paint_bench
 from emag_ros.sample.geometry import Body, bounding_box, rigid_pose
 from emag_ros.sample.hand import SKIN_TONES, Outfit, build_forearm, build_hand
 from emag_ros.sample.motion import PALM_THICKNESS, HandMotion, HeadMotion
@@ -47,7 +47,11 @@ class Scene:
             wood = rng.choice(WOODS) * rng.uniform(0.88, 1.08, 3)
             mat = rng.choice(MATS) if rng.random() < 0.4 else None
             head_height, self._exposure = rng.uniform(0.4, 0.7), rng.uniform(0.65, 1.1)
-        self._texture = paint_bench(rng, wood, mat)
+        # Detail finer than a pixel would shimmer as the head moves, and mislead optical flow.
+        blur = 0.6 * head_height / (focal * TEXEL)
+        self._texture = cv2.GaussianBlur(
+            paint_bench(rng, wood, mat), (0, 0), blur, sigmaY=1.4 * blur
+        )
         light = rng.uniform((-0.6, -0.4, 1), (0.6, 0.3, 1))
         self._light = light / np.linalg.norm(light)
         self._things = [[build_thing(rng), build_thing(rng)] for _ in SIDES]

@@ -22,9 +22,10 @@ def test_the_homography_aligns_the_bench() -> None:
     scene = Scene(0, SIZE)
     before, after = scene.render(1.0).image, scene.render(1.6).image
     warped = cv2.warpPerspective(before, scene.homography(1.0, 1.6), SIZE)
-    aligned, unaligned = (np.median(cv2.absdiff(image, after)) for image in (warped, before))
-    assert aligned <= 2
-    assert unaligned >= 5
+    far_bench = np.s_[20:100, 40:280]  # clear of the arms and their shadows
+    aligned, unaligned = (np.median(cv2.absdiff(i, after)[far_bench]) for i in (warped, before))
+    assert aligned <= 3
+    assert unaligned >= 8
 
 
 @pytest.mark.parametrize(("seed", "size"), [(0, SIZE), (1, (456, 256)), (2, (240, 420))])
