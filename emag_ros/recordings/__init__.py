@@ -1,0 +1,1 @@
+"""Videos, frame folders and bags in; results out."""

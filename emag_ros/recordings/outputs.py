@@ -1,0 +1,140 @@
+"""Output files that are never left half-written, and never overwritten unasked."""
+
+from __future__ import annotations
+
+import errno
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+
+from emag_ros.arrays import Array
+from emag_ros.errors import EmagError
+
+if TYPE_CHECKING:
+    import av
+
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+_TICKS_A_SECOND = 90_000
+_LONGEST_PAUSE = 5.0  # seconds; a longer step between stamps is a clock that jumped
+
+
+@contextmanager
+def new_file(path: Path, overwrite: bool, *, keep_partial: bool = True) -> Iterator[Path]:
+    """Yield a temporary path beside `path`, and move it into place at the end.
+
+    An error discards it. Ctrl-C keeps what was written, unless `keep_partial` is false.
+    """
+    temporary = path.parent / f".emag-{uuid.uuid4().hex[:8]}{path.suffix}"
+    with _reporting_write_errors(path):
+        if path.exists() and not path.is_file():
+            raise EmagError(f"{path}: exists and is not a regular file")
+        if path.exists() and not overwrite:
+            raise EmagError(f"{path}: already exists; pass --overwrite to replace it")
+        temporary.touch(exist_ok=False)  # fail now, not after the work
+    try:
+        yield temporary
+    except KeyboardInterrupt:
+        if keep_partial and temporary.exists() and temporary.stat().st_size:
+            _move_into_place(temporary, path)
+        raise
+    except OSError as error:
+        if error.errno not in _DISK_ERRORS:  # perhaps about another file altogether
+            raise
+        raise _write_error(path, error) from error
+    else:
+        _move_into_place(temporary, path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _move_into_place(temporary: Path, path: Path) -> None:
+    with _reporting_write_errors(path):
+        # Or a power loss could leave an empty file where the old one was.
+        with temporary.open("rb") as file:
+            os.fsync(file.fileno())
+        temporary.replace(path)
+
+
+@contextmanager
+def _reporting_write_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise _write_error(path, error) from error
+
+
+def _write_error(path: Path, error: OSError) -> EmagError:
+    return EmagError(f"{path}: can't be written: {error.strerror}")
+
+
+class VideoWriter:
+    """Writes an H.264 MP4 on the frames' own stamps. Give it the path that `new_file` yields.
+
+    The video has the first frame's size, rounded up to even as players need. Frames of another
+    size are fitted into it.
+    """
+
+    def __init__(self, path: Path) -> None:
+        import av  # slow to import, and most outputs aren't videos
+
+        self._container = av.open(str(path.absolute()), "w", format="mp4")
+        self._stream: av.VideoStream | None = None
+        self._last_stamp = 0.0
+        self._step = 1 / 30
+        self._ticks = 0
+
+    def __enter__(self) -> VideoWriter:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def write(self, bgr: Array, stamp_seconds: float) -> None:
+        """Append an (H, W, 3) uint8 frame. Where stamps stall or jump, the last pace is kept."""
+        import av
+
+        if self._stream is None:
+            self._stream = self._add_stream(width=bgr.shape[1], height=bgr.shape[0])
+        else:
+            if 0 < stamp_seconds - self._last_stamp <= _LONGEST_PAUSE:
+                self._step = stamp_seconds - self._last_stamp
+            self._ticks += max(1, round(self._step * _TICKS_A_SECOND))
+        self._last_stamp = stamp_seconds
+        fitted = _fit(bgr, self._stream.width, self._stream.height)
+        frame = av.VideoFrame.from_ndarray(cv2.cvtColor(fitted, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        frame.pts = self._ticks
+        self._container.mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        """Write the frames that the encoder holds, and the index that players need."""
+        stream, self._stream = self._stream, None
+        with self._container:
+            if stream is not None:
+                self._container.mux(stream.encode(None))
+
+    def _add_stream(self, width: int, height: int) -> av.VideoStream:
+        # Without B-frames the file's duration is right even where the frame rate varies.
+        options = {"preset": "veryfast", "bf": "0", "colorspace": "smpte170m"}
+        stream = self._container.add_stream("h264", rate=30, options=options)
+        stream.width, stream.height = width + width % 2, height + height % 2
+        stream.pix_fmt = "yuv420p"
+        stream.time_base = stream.codec_context.time_base = Fraction(1, _TICKS_A_SECOND)
+        return stream
+
+
+def _fit(bgr: Array, width: int, height: int) -> Array:
+    """Scale `bgr` to fit, keeping its shape, and fill the rest with black."""
+    rows, columns = bgr.shape[:2]
+    if (columns + columns % 2, rows + rows % 2) != (width, height):
+        scale = min(width / columns, height / rows)
+        columns, rows = max(1, round(columns * scale)), max(1, round(rows * scale))
+        bgr = cv2.resize(bgr, (columns, rows), interpolation=cv2.INTER_AREA)
+    top, left = (height - rows) // 2, (width - columns) // 2
+    bottom, right = height - rows - top, width - columns - left
+    return cv2.copyMakeBorder(bgr, top, bottom, left, right, cv2.BORDER_CONSTANT)

@@ -1,0 +1,105 @@
+"""A video file, on its own timestamps."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+from av.video.reformatter import VideoReformatter
+
+from emag_ros.errors import EmagError
+from emag_ros.limits import check_size
+from emag_ros.recordings.recording import Picture, Recording
+from emag_ros.recordings.video_stream import DECODER_OPTIONS, to_bgr
+
+_ONE_THREAD_PIXELS = 640 * 480  # up to here, handing frames between threads costs more than it saves
+_DURATION_SLACK = 0.25  # seconds by which a whole file may fall short of its declared duration
+_ROTATIONS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
+
+logger = logging.getLogger(__name__)
+
+
+class Video(Recording):
+    """A file's main video stream, upright, with the first frame at time 0."""
+
+    def __init__(self, path: Path, fps: float) -> None:
+        try:
+            # Absolute, or FFmpeg would take the start of `12:30.mp4` for a protocol.
+            self._container = av.open(
+                str(path.absolute()), options=dict(DECODER_OPTIONS), metadata_errors="ignore"
+            )
+        except av.FFmpegError as error:
+            raise EmagError(f"{path}: can't be read as a video: {error.strerror}") from error
+        try:
+            self._stream = self._prepare_stream()
+        except EmagError as error:
+            self.close()
+            raise EmagError(f"{path}: {error}") from error
+        super().__init__(path, self._stream.frames or None)
+        self._fps = fps
+
+    def close(self) -> None:
+        """Close the file."""
+        self._container.close()
+
+    def _prepare_stream(self) -> av.VideoStream:
+        stream = self._container.streams.best("video")
+        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+            raise EmagError("it has no video stream that FFmpeg can decode")
+        check_size(stream.width, stream.height)
+        stream.codec_context.options = dict(DECODER_OPTIONS)
+        stream.codec_context.thread_type = "AUTO"
+        stream.codec_context.thread_count = int(stream.width * stream.height <= _ONE_THREAD_PIXELS)
+        return stream
+
+    def _read(self) -> Iterator[Picture | EmagError]:
+        reformatter = VideoReformatter()
+        start = None
+        for index, frame in enumerate(self._decode()):
+            if isinstance(frame, EmagError):
+                yield frame
+                continue
+            if frame.pts is None or self._stream.time_base is None:  # a bare stream
+                seconds = index / Fraction(self._fps)
+            else:
+                seconds = frame.pts * self._stream.time_base
+            start = seconds if start is None else start
+            try:
+                image = to_bgr(frame, reformatter)
+            except EmagError as error:
+                yield error
+                continue
+            if (rotation := frame.rotation % 360) in _ROTATIONS:
+                image = cv2.rotate(image, _ROTATIONS[rotation])
+            yield Picture(image, round((seconds - start) * 10**9))
+
+    def _decode(self) -> Iterator[av.VideoFrame | EmagError]:
+        for packet in self._packets():
+            try:
+                yield from self._stream.decode(packet)
+            except av.FFmpegError as error:
+                yield EmagError(f"the frame can't be decoded: {error.strerror}")
+
+    def _packets(self) -> Iterator[av.Packet[av.VideoStream] | None]:
+        """The stream's packets, then None to drain the decoder. Reports a file that ends early."""
+        end = 0.0  # over all streams, as the declared duration is: sound may outlast the picture
+        cut = False
+        try:
+            for packet in self._container.demux():
+                if packet.size == 0:
+                    continue
+                cut = packet.is_corrupt
+                if packet.pts is not None and packet.time_base is not None:
+                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                if packet.stream is self._stream and not cut:
+                    yield packet
+        except av.FFmpegError:
+            cut = True
+        declared = (self._container.duration or 0) / av.time_base
+        if cut or 0 < end < declared - _DURATION_SLACK:
+            logger.warning("%s: the video is cut off; read its first %.1f s", self.path, end)
+        yield None
