@@ -71,7 +71,8 @@ class BuildMessages(build_ext):
         with tempfile.TemporaryDirectory() as build:
             compile_messages(Path(build), stage)
 
-        shutil.copytree(stage / "python/emag_ros", package, ignore=shutil.ignore_patterns("__pyc*"))
+        by_products = shutil.ignore_patterns("__pycache__", "*.c")
+        shutil.copytree(stage / "python/emag_ros", package, ignore=by_products)
         (package / "__init__.py").unlink()  # The main distribution has the real one.
         self.distribution.data_files = [
             (str(path.parent.relative_to(stage)), [os.path.relpath(path)])
