@@ -35,6 +35,8 @@ def write_video(path, frames, fps=30, *, stamps=None, codec="libx264", rotation=
         stream.codec_context.thread_count = 1
         if codec == "libx264":
             stream.options = {"preset": "veryfast", "crf": "12"}
+        else:
+            stream.bit_rate = 8_000_000
         if stamps is not None:
             stream.codec_context.time_base = Fraction(1, 1000)
         if rotation:

@@ -100,7 +100,7 @@ class Bag:
                 for topic, log_time_ns, data in storage.messages(wanted):
                     kind = self.topics[topic]
                     yield BagMessage(topic, kind, log_time_ns, self._to_cdr(data, kind))
-            except Exception as error:  # damage surfaces as any error of three libraries
+            except Exception as error:  # noqa: BLE001 - damage raises all sorts in the libraries
                 logger.warning("%s: skipped the rest of a damaged file: %s", self.path, _why(error))
 
     def deserialize(self, message: BagMessage) -> Any:
@@ -129,7 +129,7 @@ class Bag:
         for file in _storage_files(self.path):
             try:
                 storage = _open_storage(self._unpacked(file), shown_as=file)
-            except Exception as error:  # as in `messages`
+            except Exception as error:  # noqa: BLE001 - as in `messages`
                 errors.append(f"{file}: can't be read as a bag: {_why(error)}")
             else:
                 self._resources.callback(storage.close)

@@ -137,7 +137,9 @@ def _semi_planar_pixels(message: Any) -> Array:
         elif height % 3 == 0:
             count, height = height, height * 2 // 3
     if width % 2 or height % 2:
-        raise EmagError(f"width x height is {width} x {height}: {message.encoding} needs even sides")
+        raise EmagError(
+            f"width x height is {width} x {height}: {message.encoding} needs even sides"
+        )
     return _rows(message, count, step, width)
 
 

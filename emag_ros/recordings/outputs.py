@@ -107,7 +107,8 @@ class VideoWriter:
             self._ticks += max(1, round(self._step * _TICKS_A_SECOND))
         self._last_stamp = stamp_seconds
         fitted = _fit(bgr, self._stream.width, self._stream.height)
-        frame = av.VideoFrame.from_ndarray(cv2.cvtColor(fitted, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        planes: Array = cv2.cvtColor(fitted, cv2.COLOR_BGR2YUV_I420)
+        frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
         frame.pts = self._ticks
         self._container.mux(self._stream.encode(frame))
 

@@ -12,13 +12,15 @@ from emag_ros.errors import EmagError
 from emag_ros.limits import MAX_SIDE, check_size
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 
 
 def decode_still(data: bytes, flags: int) -> Array:
     """`cv2.imdecode`, but refusing an absurd size before memory is taken for it."""
     check_size(*_declared_size(data))
     image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    if image is None:
+    # OpenCV 4.6 returns a JPEG that is cut short, with made-up pixels for the missing part.
+    if image is None or (data.startswith(_JPEG_START) and data.rfind(_JPEG_END) < 0):
         raise EmagError(f"the image's {len(data)} bytes are corrupt or cut short")
     if image.dtype not in (np.uint8, np.uint16):
         raise EmagError(f"samples are {image.dtype}: they must be 8- or 16-bit integers")

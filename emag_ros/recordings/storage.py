@@ -63,7 +63,9 @@ class IndexedStorage:
             largest = max((chunk.uncompressed_size for chunk in storage.chunks), default=0)
             if largest > MAX_RECORD_BYTES:
                 self.close()
-                raise EmagError(f"a chunk declares {largest} bytes: the limit is {MAX_RECORD_BYTES}")
+                raise EmagError(
+                    f"a chunk declares {largest} bytes: the limit is {MAX_RECORD_BYTES}"
+                )
 
     def messages(self, topics: Collection[str]) -> Iterator[StoredMessage]:
         """The messages of `topics`, by log time."""

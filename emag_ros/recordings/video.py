@@ -6,6 +6,7 @@ import logging
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -16,7 +17,9 @@ from emag_ros.limits import check_size
 from emag_ros.recordings.recording import Picture, Recording
 from emag_ros.recordings.video_stream import DECODER_OPTIONS, to_bgr
 
-_ONE_THREAD_PIXELS = 640 * 480  # up to here, handing frames between threads costs more than it saves
+_ONE_THREAD_PIXELS = (
+    640 * 480
+)  # up to here, handing frames between threads costs more than it saves
 _DURATION_SLACK = 0.25  # seconds by which a whole file may fall short of its declared duration
 _ROTATIONS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 
@@ -59,14 +62,12 @@ class Video(Recording):
     def _read(self) -> Iterator[Picture | EmagError]:
         reformatter = VideoReformatter()
         start = None
-        for index, frame in enumerate(self._decode()):
+        seconds = Fraction(0)
+        for frame in self._decode():
             if isinstance(frame, EmagError):
                 yield frame
                 continue
-            if frame.pts is None or self._stream.time_base is None:  # a bare stream
-                seconds = index / Fraction(self._fps)
-            else:
-                seconds = frame.pts * self._stream.time_base
+            seconds = self._time_of(frame, previous=seconds)
             start = seconds if start is None else start
             try:
                 image = to_bgr(frame, reformatter)
@@ -77,6 +78,15 @@ class Video(Recording):
                 image = cv2.rotate(image, _ROTATIONS[rotation])
             yield Picture(image, round((seconds - start) * 10**9))
 
+    def _time_of(self, frame: av.VideoFrame, previous: Fraction) -> Fraction:
+        # AVI stores no presentation times, and FFmpeg's guesses are out of order with B-frames.
+        is_avi = self._container.format.name == "avi"
+        ticks = frame.dts if is_avi else frame.pts
+        if ticks is not None and self._stream.time_base:
+            return ticks * self._stream.time_base
+        # A bare stream has no times at all; an AVI has none for the frames drained at its end.
+        return previous + 1 / Fraction((is_avi and self._stream.guessed_rate) or self._fps)
+
     def _decode(self) -> Iterator[av.VideoFrame | EmagError]:
         for packet in self._packets():
             try:
@@ -84,7 +94,7 @@ class Video(Recording):
             except av.FFmpegError as error:
                 yield EmagError(f"the frame can't be decoded: {error.strerror}")
 
-    def _packets(self) -> Iterator[av.Packet[av.VideoStream] | None]:
+    def _packets(self) -> Iterator[av.Packet[Any] | None]:
         """The stream's packets, then None to drain the decoder. Reports a file that ends early."""
         end = 0.0  # over all streams, as the declared duration is: sound may outlast the picture
         cut = False
