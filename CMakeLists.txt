@@ -33,7 +33,9 @@ function(install_executable name module function destination)
   if(DEFINED ENV{VIRTUAL_ENV})
     set(python "$ENV{VIRTUAL_ENV}/bin/python3")
   endif()
-  configure_file(scripts/executable.in executables/${name} @ONLY)
+  # Executable already here, because --symlink-install only links to this file.
+  configure_file(scripts/executable.in executables/${name} @ONLY FILE_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
   install(PROGRAMS "${PROJECT_BINARY_DIR}/executables/${name}" DESTINATION ${destination})
 endfunction()
 
