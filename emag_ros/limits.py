@@ -4,7 +4,7 @@ from emag_ros.errors import EmagError
 
 MAX_SIDE = 8192  # pixels
 MIN_SIDE = 32  # pixels
-MAX_RATE = 240  # frames a second
+MAX_RATE = 1000  # frames a second
 MAX_RECORD_BYTES = 2**29  # one message or chunk of a bag: twice the largest RGBA image
 
 

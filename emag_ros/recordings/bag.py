@@ -82,7 +82,7 @@ class Bag:
             if kind in IMAGE_TYPES and self.message_counts[name]
         )
         if wanted is None:
-            matches = [name for name in images if not self._holds_depth(name)]
+            matches = [name for name in images if not self.holds_depth(name)]
         else:
             matches = [name for name in images if name.lstrip("/") == wanted.lstrip("/")]
         if len(matches) == 1:
@@ -116,7 +116,10 @@ class Bag:
                 return zstandard.decompress(data, MAX_RECORD_BYTES)
         return data
 
-    def _holds_depth(self, topic: str) -> bool:
+    def holds_depth(self, topic: str) -> bool:
+        """Whether a topic is of images, and its first one is depth."""
+        if self.topics[topic] not in IMAGE_TYPES:
+            return False
         for message in islice(self.messages([topic]), 1):
             with suppress(EmagError):
                 image = self.deserialize(message)

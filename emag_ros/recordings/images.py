@@ -42,9 +42,8 @@ class ImageDecoder:
             raise EmagError(f"{field} is {getattr(message, field)!r}: this is depth, not colour")
         if hasattr(message, "encoding"):
             return self._decode_raw(message)
-        for codec, pattern in _VIDEO_CODECS.items():
-            if pattern.search(message.format.lower()):
-                return self._decode_video(codec, bytes(message.data))
+        if codec := video_codec(message):
+            return self._decode_video(codec, bytes(message.data))
         # `format` is spelt in many ways, and the data says what it is. EXIF is ignored because
         # CameraInfo describes the pixels as they are stored.
         flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
@@ -71,6 +70,12 @@ class ImageDecoder:
 
             self._video = VideoStreamDecoder(codec)
         return self._video.decode(data)
+
+
+def video_codec(message: Any) -> str | None:
+    """FFmpeg's name for the codec of a message that is part of a video stream."""
+    label = getattr(message, "format", "").lower()
+    return next((codec for codec, names in _VIDEO_CODECS.items() if names.search(label)), None)
 
 
 def is_depth(message: Any) -> bool:

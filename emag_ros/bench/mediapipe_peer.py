@@ -1,0 +1,55 @@
+"""MediaPipe Hands 0.10.21, in a process of its own interpreter."""
+
+import importlib.util
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+
+from emag_ros.arrays import Array
+from emag_ros.errors import EmagError
+
+
+class MediaPipe:
+    """Finds up to two hands."""
+
+    def __init__(self, process: "subprocess.Popen[bytes]", python: Path) -> None:
+        self._process, self._python = process, python
+        self.seconds = 0.0  # that its last `process` call took, without the transfer
+
+    def find(self, image: Array) -> tuple[Array, Array]:
+        """Boxes (N, 4) in pixels, and sides (N,): 0 for left."""
+        assert self._process.stdin
+        assert self._process.stdout
+        with suppress(BrokenPipeError):
+            self._process.stdin.write(f"{json.dumps(image.shape[:2])}\n".encode() + image.tobytes())
+            self._process.stdin.flush()
+        if not (line := self._process.stdout.readline()):
+            raise EmagError(f"{self._python}: it can't run MediaPipe; install mediapipe==0.10.21")
+        answer = json.loads(line)
+        self.seconds = answer["seconds"]
+        boxes = np.reshape(answer["boxes"], (-1, 4)).clip(0, image.shape[1::-1] * 2)
+        return boxes, np.array(answer["sides"], int)
+
+
+def interpreter(given: Path | None) -> Path | None:
+    """The one given, or else this one if it has MediaPipe."""
+    return given or (Path(sys.executable) if importlib.util.find_spec("mediapipe") else None)
+
+
+@contextmanager
+def mediapipe(python: Path, *, tracking: bool) -> Iterator[MediaPipe]:
+    """In its tracking mode it skips palm detection while it has both hands, which is fastest."""
+    worker = Path(__file__).with_name("mediapipe_worker.py")
+    command = [str(python), "-I", str(worker), "tracking" if tracking else "stills"]
+    with (
+        suppress(BrokenPipeError),
+        subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as process,
+    ):
+        yield MediaPipe(process, python)

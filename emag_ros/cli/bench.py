@@ -1,0 +1,5 @@
+"""Time the pipeline."""
+
+
+def add_arguments(parser):
+    pass

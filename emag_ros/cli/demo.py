@@ -1,0 +1,31 @@
+"""Send a rendered sample through both nodes, print the forecasts, and write an overlay video."""
+
+import argparse
+import itertools
+from pathlib import Path
+
+from emag_ros.cli import options as shared
+from emag_ros.errors import EmagError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the subcommand."""
+    parser.add_argument("--out", type=Path, help="emag_demo.mp4, or the next free name after it")
+    parser.add_argument("--seconds", type=shared.positive(float), default=8.0)
+    shared.add_overwrite(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> None:
+    """It needs no camera, data or network."""
+    from emag_ros.recordings.outputs import new_file
+    from emag_ros.ros.demo import run_demo
+
+    names = (Path(f"emag_demo{f'_{n}' if n > 1 else ''}.mp4") for n in itertools.count(1))
+    path = options.out or next(name for name in names if options.overwrite or not name.exists())
+    if path.suffix.lower() != ".mp4":
+        raise EmagError(f"{path}: the video's name must end in .mp4")
+    shared.use_own_threads()
+    with new_file(path, options.overwrite) as temporary:
+        received = run_demo(temporary, options.seconds)
+    print(f"received {received} forecasts of a rendered scene, and drew them in {path}")

@@ -1,0 +1,85 @@
+"""The `emag` command."""
+
+import argparse
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from emag_ros.errors import REFUSED, EmagError
+
+_INTERRUPTED = 130
+_NEEDS_ROS = "ROS 2 and our messages: source your workspace, or pip install ./pip_ros"
+_NEEDS_TRAINING = "the training libraries: pip install '.[train]'"
+_MISSING = {
+    **dict.fromkeys(("rclpy", "emag_ros.msg", "sensor_msgs", "std_msgs"), _NEEDS_ROS),
+    **dict.fromkeys(("torch", "timm", "transformers", "onnx", "safetensors"), _NEEDS_TRAINING),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one subcommand, and return the exit status."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are tiny, and idle pools spin
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that outputs are closed
+    _log_to_stderr()
+    try:
+        options = _parser().parse_args(arguments)
+        return int(options.run(options) or 0)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except EmagError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except ModuleNotFoundError as error:
+        if error.name not in _MISSING:
+            raise
+        message = f"this command needs {_MISSING[error.name]}"
+    print(f"emag: {message}", file=sys.stderr)
+    return REFUSED
+
+
+def _parser() -> argparse.ArgumentParser:
+    from emag_ros.cli import (
+        bench,
+        demo,
+        doctor,
+        evaluate,
+        export,
+        forecast,
+        label,
+        play,
+        prepare,
+        run,
+        train,
+    )
+
+    parser = argparse.ArgumentParser(
+        prog="emag", description="Forecast where a camera wearer's hands will be."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in demo, run, play, forecast, doctor, label, prepare, train, export, evaluate, bench:
+        name, summary = module.__name__.rpartition(".")[2], str(module.__doc__)
+        command = commands.add_parser(name, help=summary.splitlines()[0], description=summary)
+        module.add_arguments(command)
+    return parser
+
+
+def _log_to_stderr() -> None:
+    log = logging.getLogger("emag_ros")
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    log.handlers = [_AboveProgressBars()]
+
+
+class _AboveProgressBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), sys.stderr)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

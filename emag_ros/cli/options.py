@@ -1,0 +1,85 @@
+"""Options that several subcommands share."""
+
+import argparse
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import cv2
+
+from emag_ros.errors import EmagError
+from emag_ros.models import DEVICES
+from emag_ros.view import MOUNTINGS
+
+Number = TypeVar("Number", int, float)
+
+
+def positive(kind: Callable[[str], Number]) -> Callable[[str], Number]:
+    """An argument type for numbers above zero."""
+
+    def number(text: str) -> Number:
+        if not 0 < (value := kind(text)) < math.inf:
+            raise argparse.ArgumentTypeError(f"{text} is not above 0")
+        return value
+
+    return number
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    """How recordings are read."""
+    parser.add_argument("--topic", help="a bag's image topic, if it has several")
+    parser.add_argument("--fps", type=positive(float), default=30.0, help="of a folder of frames")
+    parser.add_argument(
+        "--mounting",
+        choices=MOUNTINGS,
+        default="upright",
+        metavar="HOW",
+        help=f"how the picture lies: {', '.join(MOUNTINGS)}",
+    )
+
+
+def add_clips(parser: argparse.ArgumentParser) -> None:
+    """Which recordings are learned from."""
+    parser.add_argument(
+        "inputs", nargs="+", type=Path, help="recordings, folders of them, or a CSV clip list"
+    )
+    parser.add_argument(
+        "--split", help="take only this split of a clip list; give it to other inputs (train)"
+    )
+    add_reading(parser)
+
+
+def add_perception(parser: argparse.ArgumentParser) -> None:
+    """What sees the frames, and with how much of the machine."""
+    parser.add_argument("--detector-model", type=Path, help="in place of the shipped detector")
+    parser.add_argument("--device", choices=DEVICES, default="auto")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    parser.add_argument("--cores", type=positive(int), default=cores, help="all by default")
+
+
+def add_overwrite(parser: argparse.ArgumentParser) -> None:
+    """Nothing is overwritten unasked."""
+    parser.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
+
+
+def add_results_folder(parser: argparse.ArgumentParser) -> None:
+    """Where tables and pictures are saved."""
+    parser.add_argument(
+        "--out", type=Path, help="a folder for results.md, results.json and pictures"
+    )
+    add_overwrite(parser)
+
+
+def make_results_folder(options: argparse.Namespace) -> None:
+    """Before the work, so that none is wasted."""
+    if options.out:
+        if options.out.is_dir() and any(options.out.iterdir()) and not options.overwrite:
+            raise EmagError(f"{options.out}: it is not empty; pass --overwrite to write into it")
+        options.out.mkdir(parents=True, exist_ok=True)
+
+
+def use_own_threads() -> None:
+    """Frames are spread over the cores whole, so OpenCV's pool would only compete."""
+    cv2.setNumThreads(1)

@@ -1,0 +1,32 @@
+"""Start the preprocess and forecast nodes, as `ros2 launch emag_ros forecast.launch.py` does."""
+
+import argparse
+import importlib
+import time
+
+from emag_ros.ros.launching import ARGUMENTS, SWITCHES, plan
+from emag_ros.ros.supervisor import Supervisor
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the subcommand."""
+    for name, description in ARGUMENTS.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", help=description)
+    for name, description in SWITCHES.items():
+        parser.add_argument(
+            f"--{name.replace('_', '-')}", action=argparse.BooleanOptionalAction, help=description
+        )
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    """Until Ctrl-C, the bag's end, or a node's refusal."""
+    for module in "rclpy", "emag_ros.msg":  # or each node would die of it, and be respawned
+        importlib.import_module(module)
+    with Supervisor(plan(vars(options))) as supervisor:
+        try:
+            while (status := supervisor.poll()) is None:
+                time.sleep(0.1)
+        except KeyboardInterrupt:  # the usual way to stop
+            return 0
+    return status

@@ -1,0 +1,122 @@
+"""Train the forecaster, the detector or the teacher's head. Run it again to resume."""
+
+import argparse
+from pathlib import Path
+from typing import TypeVar
+
+import yaml
+
+from emag_ros.errors import EmagError
+from emag_ros.learning.recipes import DetectorRecipe, ForecasterRecipe, Schedule, TeacherRecipe
+from emag_ros.settings import read_yaml
+
+Recipe = TypeVar("Recipe", bound=Schedule)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the subcommand."""
+    networks = parser.add_subparsers(required=True, metavar="NETWORK")
+
+    forecaster = _add_network(networks, "forecaster", "on prepared clips", ForecasterRecipe)
+    forecaster.add_argument("prepared", nargs="+", type=Path, help="folders from emag prepare")
+    forecaster.add_argument(
+        "--reference", type=Path, help="the truth of the val clips, if you have it"
+    )
+    forecaster.set_defaults(run=_train_forecaster)
+
+    detector = _add_network(networks, "detector", "on labelled stills", DetectorRecipe)
+    detector.add_argument(
+        "coco", nargs="+", type=Path, help="each file gets an equal share of a batch"
+    )
+    detector.add_argument("--val", type=Path, help="a COCO file to score at each checkpoint")
+    detector.set_defaults(run=_train_detector)
+
+    teacher = _add_network(networks, "teacher", "the head that emag label uses", TeacherRecipe)
+    teacher.add_argument("coco", nargs="+", type=Path)
+    teacher.set_defaults(run=_train_teacher, start_from=None)
+
+    for network in forecaster, detector:
+        network.add_argument(
+            "--from",
+            dest="start_from",
+            metavar="MODEL",
+            help="fine-tune an ONNX file, or `default`",
+        )
+    for network in detector, teacher:
+        network.add_argument(
+            "--images", type=Path, help="their folder, if not beside the COCO file"
+        )
+
+
+def _add_network(
+    networks: "argparse._SubParsersAction[argparse.ArgumentParser]",
+    name: str,
+    summary: str,
+    recipe: type[Schedule],
+) -> argparse.ArgumentParser:
+    settings = "".join(
+        f"\n  {key} = {setting.default}\n      {setting.description}"
+        for key, setting in recipe.declarations().items()
+    )
+    parser = networks.add_parser(
+        name,
+        help=summary,
+        epilog=f"settings:{settings}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--out", type=Path, required=True, help="the run's folder")
+    parser.add_argument("--config", type=Path, help="a YAML file of the settings below")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="NAME=VALUE", help="a setting, over --config"
+    )
+    return parser
+
+
+def _recipe(defaults: Recipe, options: argparse.Namespace) -> Recipe:
+    values = dict(defaults.for_fine_tuning) if options.start_from else {}
+    if options.config:
+        values |= read_yaml(options.config)
+    for assignment in options.set:
+        name, _, text = assignment.partition("=")
+        try:
+            values[name] = yaml.safe_load(text)
+        except yaml.YAMLError as error:
+            raise EmagError(f"--set {assignment}: the value is not valid YAML") from error
+    return defaults.updated(values)
+
+
+def _start(options: argparse.Namespace, shipped: Path) -> Path | None:
+    if options.start_from is None:
+        return None
+    return shipped if options.start_from == "default" else Path(options.start_from)
+
+
+def _train_forecaster(options: argparse.Namespace) -> None:
+    recipe = _recipe(ForecasterRecipe(), options)
+    from emag_ros.forecasting.prediction import SHIPPED_FORECASTER
+    from emag_ros.learning.forecast.train import train_forecaster
+
+    start = _start(options, SHIPPED_FORECASTER)
+    train_forecaster(options.prepared, recipe, options.out, start, options.reference)
+
+
+def _train_detector(options: argparse.Namespace) -> None:
+    from emag_ros.learning.detection.coco import read_coco
+
+    recipe = _recipe(DetectorRecipe(), options)
+    sources = [read_coco(path, options.images) for path in options.coco]
+    validation = read_coco(options.val, options.images) if options.val else []
+    from emag_ros.learning.detection.train import train_detector
+    from emag_ros.perception.perception import SHIPPED_DETECTOR
+
+    train_detector(sources, validation, recipe, options.out, _start(options, SHIPPED_DETECTOR))
+
+
+def _train_teacher(options: argparse.Namespace) -> None:
+    from emag_ros.learning.detection.coco import read_coco
+
+    recipe = _recipe(TeacherRecipe(), options)
+    stills = [still for path in options.coco for still in read_coco(path, options.images)]
+    from emag_ros.learning.detection.teacher import train_teacher
+
+    train_teacher(stills, recipe, options.out)

@@ -1,0 +1,1 @@
+"""Pictures of forecasts: overlays, markers and plots."""

@@ -1,0 +1,1 @@
+"""From Observations to a Forecast: history, forecasters and geometry."""

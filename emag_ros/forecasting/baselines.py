@@ -1,0 +1,121 @@
+"""The classical rivals, behind the interface of a model file."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from emag_ros.arrays import Array
+from emag_ros.forecasting.features import BOX_FIELDS, BOXES, CENTRE, EGO, PRESENT
+
+STEP = 0.25  # seconds, as in the paper
+HORIZONS = (0.25, 0.5, 0.75, 1.0)
+
+_AHEAD = np.array(HORIZONS)[:, None] / STEP  # (F, 1)
+_STILL_IN_VIEW = (0.97, 0.96, 0.95, 0.94)  # how often a hand is, in the training footage
+
+
+class Baseline(ABC):
+    """A rule on eight hand positions a quarter second apart. Its covariance is a fixed circle."""
+
+    device = "cpu"
+    description: Mapping[str, Any] = {"lags": [STEP * i for i in range(8)], "horizons": HORIZONS}
+
+    deviations: tuple[float, ...]  # view units; their 90% circles hold 90% on validation footage
+    head_keeps_moving = False
+
+    def run(self, inputs: Mapping[str, Array]) -> list[Array]:
+        """As a forecaster's file: offsets, covariances, in-view probabilities, corner offsets."""
+        steps = inputs["steps"].astype(np.float64)
+        hands = steps[..., BOXES].reshape(*steps.shape[:2], 4, BOX_FIELDS)[:, :, :2]
+        present = hands[..., PRESENT, None]
+        positions = hands[..., CENTRE] / np.maximum(present, 1e-6)
+        offsets = self.offsets(positions, present > 0.5)
+        circles = np.square(self.deviations)[:, None, None] * [1, 0, 1]
+        corners = steps[:, 1, EGO].reshape(-1, 1, 4, 2) * _AHEAD[..., None]
+        return [
+            offsets,
+            np.broadcast_to(circles, (*offsets.shape[:3], 2, 3)),
+            np.broadcast_to(_STILL_IN_VIEW, offsets.shape[:3]),
+            corners * self.head_keeps_moving,
+        ]
+
+    @abstractmethod
+    def offsets(self, positions: Array, known: Array) -> Array:
+        """(B, 2, F, 2) from `positions` (B, 8, 2, 2), newest first, `known` (B, 8, 2, 1)."""
+
+
+class Hold(Baseline):
+    """The hand stays where it is, and so does the head."""
+
+    deviations = (0.04, 0.055, 0.065, 0.07)
+
+    def offsets(self, positions: Array, known: Array) -> Array:
+        """Zeros."""
+        return np.zeros((len(positions), 2, len(HORIZONS), 2))
+
+
+class Mean(Baseline):
+    """The hand goes to its mean position in the training footage."""
+
+    deviations = (0.12, 0.12, 0.12, 0.12)
+    positions = ((-0.13, 0.29), (0.15, 0.27))  # left, right
+
+    def offsets(self, positions: Array, known: Array) -> Array:
+        """The way there."""
+        return np.repeat((self.positions - positions[:, 0])[:, :, None], len(HORIZONS), axis=2)
+
+
+class ConstantVelocity(Baseline):
+    """Hand and head go on as they did over the last quarter second."""
+
+    deviations = (0.05, 0.1, 0.14, 0.18)
+    head_keeps_moving = True
+
+    def offsets(self, positions: Array, known: Array) -> Array:
+        """The last step, repeated."""
+        offsets: Array = ((positions[:, 0] - positions[:, 1]) * known[:, 1])[:, :, None] * _AHEAD
+        return offsets
+
+
+class Kalman(Baseline):
+    """SORT's filter (Bewley et al., 2016), rolled forward.
+
+    Its states for a box's scale and aspect don't touch those for the centre, so they are left out.
+    """
+
+    deviations = (0.05, 0.07, 0.09, 0.11)
+    head_keeps_moving = True
+
+    # Over position and velocity along one axis, in units of the measurement's variance.
+    _TRANSITION = np.array([[1.0, 1.0], [0.0, 1.0]])
+    _PROCESS_NOISE = np.diag([1.0, 0.01])
+    _FIRST_COVARIANCE = np.diag([10.0, 10_000.0])
+
+    def offsets(self, positions: Array, known: Array) -> Array:
+        """Filter from each hand's first known position, coasting where it is unknown."""
+        state = np.zeros((len(positions), 2, 2, 2))  # hand, position and velocity, axis
+        covariance = np.zeros((len(positions), 2, 2, 2))
+        started = np.zeros((len(positions), 2, 1, 1), bool)
+        for step in reversed(range(positions.shape[1])):
+            measured, seen = positions[:, step, :, None], known[:, step, :, None]
+            state = self._TRANSITION @ state
+            covariance = self._TRANSITION @ covariance @ self._TRANSITION.T + self._PROCESS_NOISE
+            gain = seen * covariance[..., :1] / (covariance[..., :1, :1] + 1)
+            state = np.where(
+                started, state + gain * (measured - state[:, :, :1]), measured * [[1], [0]]
+            )
+            covariance = covariance - gain * covariance[:, :, :1]
+            covariance = np.where(started, covariance, self._FIRST_COVARIANCE)
+            started = started | seen
+        offsets: Array = state[:, :, :1] + state[:, :, 1:] * _AHEAD - positions[:, 0, :, None]
+        return offsets
+
+
+BASELINES: dict[str, type[Baseline]] = {
+    "hold": Hold,
+    "mean": Mean,
+    "cvm": ConstantVelocity,
+    "kf": Kalman,
+}

@@ -1,0 +1,119 @@
+"""An Observation as one row of numbers, in view units. Each frame is encoded once.
+
+A row is a *state*, which is interpolated between frames, and then *motions*: x, y velocities,
+which are summed between frames. Prepared data holds these rows and model files read them, so a
+change of layout is a new format version of both.
+"""
+
+import cv2
+import numpy as np
+
+from emag_ros import homographies
+from emag_ros.arrays import Array
+from emag_ros.boxes import centres, extents
+from emag_ros.observation import Observation
+from emag_ros.view import View
+
+# The state. Four boxes (left, right, two objects) of BOX_FIELDS each, all zero when absent.
+PRESENT, CENTRE, SIZE, SCORE, UNSEEN_FOR, BOX_FIELDS = 0, slice(1, 3), slice(3, 5), 5, 6, 7
+BOXES = slice(0, 4 * BOX_FIELDS)
+EGO_KNOWN = BOXES.stop
+IN_HISTORY = EGO_KNOWN + 1  # 1 in a row; 0 for an instant before the history began
+STATE = slice(0, IN_HISTORY + 1)
+
+# The motions. A hand has its own, that of the background behind it, and a 3 x 3 grid over its box.
+OWN, BACKGROUND, HAND_GRID, HAND_MOTIONS = 0, 1, slice(2, 11), 11
+HAND_FLOW = slice(STATE.stop, STATE.stop + 2 * HAND_MOTIONS * 2)
+EGO = slice(HAND_FLOW.stop, HAND_FLOW.stop + 4 * 2)  # of homographies.CORNERS
+SCENE_SIDE = 4  # a grid over the view, of the flow that the homography doesn't explain
+SCENE_FLOW = slice(EGO.stop, EGO.stop + SCENE_SIDE**2 * 2)
+MOTIONS = slice(STATE.stop, SCENE_FLOW.stop)
+ROW_LENGTH = MOTIONS.stop
+
+PATCH_SIDE = 8  # appearance: grey patches round the left hand and the right, and of the whole view
+_PATCH_BOXES = 2.5  # a hand's patch is this many boxes wide, to show what it reaches for
+_SAMPLES_A_CELL = 4
+
+_SCENE_CELLS = (np.mgrid[:SCENE_SIDE, :SCENE_SIDE][::-1].reshape(2, -1).T + 0.5) / SCENE_SIDE - 0.5
+
+
+def encode(observation: Observation) -> tuple[Array, Array]:
+    """The row (ROW_LENGTH,) float32, and the appearance (3, PATCH_SIDE, PATCH_SIDE) uint8."""
+    view, row = observation.view, np.zeros(ROW_LENGTH, np.float32)
+    boxes = row[BOXES].reshape(4, BOX_FIELDS)
+    for fields, hand in zip(boxes, observation.hands, strict=False):
+        if hand:
+            fields[:] = 1, *_in_units(hand.box, view), hand.score, hand.unseen_for
+    for fields, held in zip(boxes[2:], observation.objects, strict=False):
+        fields[:] = 1, *_in_units(held, view), held[4], 0
+    row[IN_HISTORY] = 1
+    if observation.flow is not None:
+        _encode_motions(observation, observation.flow, row)
+
+    grey = cv2.cvtColor(observation.thumbnail, cv2.COLOR_BGR2GRAY)
+    appearance = np.zeros((3, PATCH_SIDE, PATCH_SIDE), np.uint8)
+    for patch, fields in zip(appearance, boxes[:2], strict=False):
+        if fields[PRESENT]:
+            side = np.full(2, _PATCH_BOXES * fields[SIZE].mean())
+            patch[:] = _pooled(_sample(grey, view, fields[CENTRE], side, PATCH_SIDE))
+    appearance[2] = _pooled(_sample(grey, view, np.zeros(2), view.extent, PATCH_SIDE))
+    return row, appearance
+
+
+def ego_motion(observation: Observation) -> Array | None:
+    """The observation's homography, in view units."""
+    if observation.homography is None:
+        return None
+    view = observation.view
+    return homographies.in_coordinates(observation.homography, view.to_units, view.to_pixels)
+
+
+def _encode_motions(observation: Observation, flow: Array, row: Array) -> None:
+    view, hands = observation.view, row[BOXES].reshape(4, BOX_FIELDS)[:2]
+    to_units = view.to_units[:2, :2].T
+    hand_flow = row[HAND_FLOW].reshape(2, HAND_MOTIONS, 2)
+    for motions, hand in zip(hand_flow, hands, strict=True):
+        if hand[PRESENT]:
+            samples = _sample(flow, view, hand[CENTRE], hand[SIZE], 3)
+            # A box's rim is mostly background, and a median passes over the rest of it.
+            middle = np.sort(samples[2:-2, 2:-2].reshape(-1, 2), axis=0)
+            motions[OWN] = middle[len(middle) // 2] @ to_units
+            motions[HAND_GRID] = _pooled(samples).reshape(-1, 2) @ to_units
+
+    if (homography := ego_motion(observation)) is not None:
+        points = np.vstack([homographies.CORNERS, hands[:, CENTRE], _SCENE_CELLS * view.extent])
+        background = (homographies.apply(homography, points) - points) / observation.interval
+        scene = _pooled(_sample(flow, view, np.zeros(2), view.extent, SCENE_SIDE))
+        row[EGO_KNOWN] = 1
+        row[EGO] = background[:4].ravel()
+        hand_flow[:, BACKGROUND] = background[4:6] * hands[:, PRESENT, None]
+        row[SCENE_FLOW] = (scene.reshape(-1, 2) @ to_units - background[6:]).ravel()
+
+
+def _in_units(box: Array, view: View) -> list[float]:
+    """A box in source pixels -> its centre and size."""
+    linear, shift = view.to_units[:2, :2], view.to_units[:2, 2]
+    return [*(linear @ centres(box) + shift), *np.abs(linear @ extents(box))]
+
+
+def _sample(grid: Array, view: View, centre: Array, size: Array, cells: int) -> Array:
+    """An upright square of samples over a box in view units, from a grid that covers the source."""
+    side = cells * _SAMPLES_A_CELL
+    (x, y), (step_x, step_y) = centre.tolist(), (size / side).tolist()
+    reach = (side - 1) / 2
+    to_box = np.array([[step_x, 0, x - reach * step_x], [0, step_y, y - reach * step_y], [0, 0, 1]])
+    to_grid = np.array(
+        [[grid.shape[1] / view.width, 0, -0.5], [0, grid.shape[0] / view.height, -0.5]]
+    )
+    return cv2.warpAffine(
+        grid,
+        to_grid @ view.to_pixels @ to_box,
+        (side, side),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+
+
+def _pooled(samples: Array) -> Array:
+    cells = len(samples) // _SAMPLES_A_CELL
+    return cv2.resize(samples, (cells, cells), interpolation=cv2.INTER_AREA)

@@ -1,0 +1,120 @@
+"""Turns a stream of Observations into Forecasts."""
+
+from dataclasses import replace
+
+from emag_ros import homographies
+from emag_ros.arrays import Array
+from emag_ros.boxes import centres
+from emag_ros.clock import LONGEST_GAP
+from emag_ros.forecasting import features
+from emag_ros.forecasting.forecast import (
+    Forecast,
+    Hand,
+    HeadMotion,
+    HeldObject,
+    Numbers,
+    Status,
+    Waypoint,
+)
+from emag_ros.forecasting.history import History
+from emag_ros.forecasting.prediction import Prediction, predict
+from emag_ros.models import Model
+from emag_ros.observation import Observation
+from emag_ros.view import View
+
+WARM_UP_SECONDS = 0.5
+
+
+class Forecaster:
+    """Keeps the history, and runs a forecast model on every frame."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._horizons: list[float] = model.description["horizons"]
+        self._history = History(model.description["lags"])
+        self._last: tuple[View, Forecast] | None = None  # of the last frame with news
+
+    def reset(self) -> None:
+        """Forget the past."""
+        self._last = None
+
+    def update(self, observation: Observation, frame: int = 0) -> Forecast:
+        """The forecast after one more observation, numbered `frame`."""
+        measured = None if observation.homography is None else _numbers(observation.homography)
+        last = self._continued_by(observation)
+        if last is None:
+            self._history.reset()
+        elif observation.repeated:
+            return replace(last, frame=frame, stamp=observation.time, homography=measured)
+
+        view = observation.view
+        row, appearance = features.encode(observation)
+        self._history.append(observation.time, row)
+        prediction = predict(self.model, self._history.steps(), appearance[None], view.extent[None])
+        head = homographies.in_coordinates(prediction.head_motion[0], view.to_pixels, view.to_units)
+        forecast = Forecast(
+            frame=frame,
+            stamp=observation.time,
+            size=(view.width, view.height),
+            status=self._status(observation),
+            homography=measured,
+            objects=tuple(HeldObject(_numbers(o[:4]), float(o[4])) for o in observation.objects),
+            left=self._hand(observation, prediction, 0),
+            right=self._hand(observation, prediction, 1),
+            head_motion=tuple(map(HeadMotion, self._horizons, map(_numbers, head))),
+        )
+        self._last = view, forecast
+        return forecast
+
+    def _continued_by(self, observation: Observation) -> Forecast | None:
+        """The last forecast, unless this observation belongs to another past.
+
+        Perception says so with a zero interval, but over a network that very message can be lost.
+        """
+        if self._last is None or observation.interval == 0:
+            return None
+        view, last = self._last
+        follows = 0 < observation.time - last.stamp <= max(LONGEST_GAP, observation.interval)
+        return last if follows and view == observation.view else None
+
+    def _status(self, observation: Observation) -> Status:
+        # Before NO_HANDS: a camera that can't see must not report an empty bench.
+        if observation.homography is None and observation.interval > 0:
+            return Status.DEGRADED
+        if not any(observation.hands):
+            return Status.NO_HANDS
+        return Status.WARMING_UP if self._history.seconds < WARM_UP_SECONDS else Status.OK
+
+    def _hand(self, observation: Observation, prediction: Prediction, side: int) -> Hand | None:
+        hand = observation.hands[side]
+        if hand is None:
+            return None
+        linear, shift = observation.view.to_pixels[:2, :2], observation.view.to_pixels[:2, 2]
+
+        def points(in_units: Array) -> list[Numbers]:
+            return list(map(tuple, (in_units[0, side] @ linear.T + shift).tolist()))
+
+        def covariances(in_units: Array) -> list[Numbers]:
+            matrices = (linear @ in_units[0, side] @ linear.T).tolist()
+            return [(xx, xy, yy) for (xx, xy), (_, yy) in matrices]
+
+        waypoints = map(
+            Waypoint,
+            self._horizons,
+            points(prediction.positions),
+            covariances(prediction.covariances),
+            points(prediction.anchored),
+            covariances(prediction.anchored_covariances),
+            _numbers(prediction.in_view[0, side]),
+        )
+        return Hand(
+            box=None if hand.unseen_for > 0 else _numbers(hand.box),
+            score=hand.score,
+            xy=_numbers(centres(hand.box)),
+            unseen_for=hand.unseen_for,
+            waypoints=tuple(waypoints),
+        )
+
+
+def _numbers(array: Array) -> Numbers:
+    return tuple(array.ravel().tolist())

@@ -1,0 +1,60 @@
+"""The recent past, kept by stamp, and read at fixed lags whatever the frame rate."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from emag_ros.arrays import Array
+from emag_ros.forecasting.features import IN_HISTORY, MOTIONS, ROW_LENGTH
+
+
+def read_steps(times: Array, totals: Array, newest: Array, oldest: Array, lags: Array) -> Array:
+    """Rows (B, T, ROW_LENGTH) at `lags` (B, T) seconds before the frames `newest` (B,).
+
+    `totals` (N, ROW_LENGTH) are the rows at `times`, with their motions summed over time. A step's
+    motions are the displacement from its instant to the newest frame. Nothing before the frames
+    `oldest` (B,) is read, and with lags of 0 or more, nothing after `newest`.
+    """
+    wanted, start = times[newest, None] - lags, times[oldest, None]
+    instants = np.clip(wanted, start, times[-1])
+    after = np.searchsorted(times, instants)
+    before = np.maximum(after - 1, oldest[:, None])
+    share = (instants - times[before]) / np.maximum(times[after] - times[before], 1e-9)
+    steps = totals[before]
+    steps += share[..., None] * (totals[after] - steps)
+    steps[..., MOTIONS] = totals[newest, None, MOTIONS] - steps[..., MOTIONS]
+    steps[wanted < start - 1e-3, : IN_HISTORY + 1] = 0
+    return np.asarray(steps, np.float32)
+
+
+class History:
+    """The rows of one unbroken stream of frames, as far back as the longest lag."""
+
+    def __init__(self, lags: Sequence[float]) -> None:
+        self._lags = np.array([lags])
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget every frame."""
+        self._times = np.empty(0)
+        self._totals = np.empty((0, ROW_LENGTH))
+
+    @property
+    def seconds(self) -> float:
+        """How far back it reaches."""
+        return float(self._times[-1] - self._times[0])
+
+    def append(self, time: float, row: Array) -> None:
+        """Add the newest frame."""
+        total = row.astype(np.float64)
+        if len(self._times):
+            total[MOTIONS] = self._totals[-1, MOTIONS] + total[MOTIONS] * (time - self._times[-1])
+        # One frame older than the longest lag stays, to interpolate from.
+        first = max(int(np.searchsorted(self._times, time - self._lags.max())) - 1, 0)
+        self._times = np.append(self._times[first:], time)
+        self._totals = np.concatenate([self._totals[first:], total[None]])
+
+    def steps(self) -> Array:
+        """(1, T, ROW_LENGTH), as `read_steps` gives them."""
+        newest, oldest = np.array([len(self._times) - 1]), np.array([0])
+        return read_steps(self._times, self._totals, newest, oldest, self._lags)

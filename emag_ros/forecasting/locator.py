@@ -1,0 +1,112 @@
+"""Adds rays and metres to a forecast, from a calibration, depth images and the head's pose."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from emag_ros.arrays import Array
+from emag_ros.boxes import centres
+from emag_ros.forecasting.camera import Camera
+from emag_ros.forecasting.depth import RangeTrack, read_hand_depth
+from emag_ros.forecasting.forecast import Forecast, Hand, Point
+from emag_ros.observation import Observation
+
+_SIDES = ("left", "right")
+_CENTRE_DEVIATION = 0.015  # metres between a box's centre and the hand's
+_HEAD_DRIFT = 0.04  # metres a second of the head's translation, which anchoring can't take out
+_UNSEEN_DRIFT = 0.2  # metres a second, of a hand that is bridged
+
+
+class Locator:
+    """Depth comes in by `measure` whenever it arrives, so a forecast never waits for it."""
+
+    def __init__(self, camera: Camera) -> None:
+        self._camera = camera
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the depth readings."""
+        self._ranges = {side: RangeTrack() for side in _SIDES}
+
+    def measure(self, observation: Observation, depth: Array) -> None:
+        """Read the hands that were seen off a depth image aligned with the observation's.
+
+        `depth` is in metres along the optical axis, with NaN in holes, at any resolution.
+        """
+        for side, hand in zip(_SIDES, observation.hands, strict=True):
+            if hand is None or hand.unseen_for > 0:
+                continue
+            along_axis = read_hand_depth(depth, hand.box / np.tile(observation.view.size, 2))
+            (ray,), _ = self._camera.rays(centres(hand.box)[None])
+            if along_axis is not None and np.isfinite(ray[2]):
+                self._ranges[side].add(observation.time, along_axis / ray[2])
+
+    def locate(self, forecast: Forecast, pose: Array | None = None) -> Forecast:
+        """The forecast with rays, and with points for each hand whose depth is known.
+
+        `pose` (4, 4) carries the points from the optical frame into another.
+        """
+        located = {}
+        for side in _SIDES:
+            if hand := forecast.hands.get(side):
+                located[side] = self._locate_hand(hand, self._ranges[side], forecast.stamp, pose)
+            else:
+                self._ranges[side] = RangeTrack()  # it may come back anywhere
+        return replace(forecast, left=located.get("left"), right=located.get("right"))
+
+    def _locate_hand(self, hand: Hand, track: RangeTrack, now: float, pose: Array | None) -> Hand:
+        ahead = np.array([0, *(waypoint.dt for waypoint in hand.waypoints)])
+        rays, slopes = self._camera.rays(np.array([hand.xy, *(w.anchored for w in hand.waypoints)]))
+        has_ray = np.isfinite(rays[:, 0])
+        points: list[Point | None] = [None] * len(ahead)
+        if (extrapolated := track.extrapolate(now, ahead)) is not None:
+            distance, deviation = (values[:, None, None] for values in extrapolated)
+            in_image = np.array([(0, 0, 0), *(w.anchored_cov for w in hand.waypoints)])
+            sideways = distance * slopes
+            blur = (
+                _CENTRE_DEVIATION**2
+                + (_HEAD_DRIFT * ahead) ** 2
+                + (_UNSEEN_DRIFT * hand.unseen_for) ** 2
+            )
+            covariance = (
+                sideways @ in_image[:, [[0, 1], [1, 2]]] @ sideways.swapaxes(1, 2)
+                + deviation**2 * rays[:, :, None] * rays[:, None]
+                + blur[:, None, None] * np.eye(3)
+            )
+            xyz = rays * distance[:, 0]
+            if pose is not None:
+                turn = pose[:3, :3]
+                xyz, covariance = xyz @ turn.T + pose[:3, 3], turn @ covariance @ turn.T
+            for index in np.flatnonzero(has_ray):
+                points[index] = Point(
+                    tuple(xyz[index].tolist()), tuple(covariance[index].ravel().tolist())
+                )
+        waypoints = tuple(
+            replace(waypoint, ray=tuple(ray.tolist()) if known else None, point=point)
+            for waypoint, ray, known, point in zip(
+                hand.waypoints, rays[1:], has_ray[1:], points[1:], strict=True
+            )
+        )
+        return replace(hand, point=points[0], waypoints=waypoints)
+
+
+def without_points(forecast: Forecast) -> Forecast:
+    """For when the pose is unknown: a point in the wrong frame is worse than none."""
+    left, right = (
+        hand
+        and replace(
+            hand, point=None, waypoints=tuple(replace(w, point=None) for w in hand.waypoints)
+        )
+        for hand in (forecast.left, forecast.right)
+    )
+    return replace(forecast, left=left, right=right)
+
+
+def pose_matrix(translation: Array, quaternion: Array) -> Array:
+    """(4, 4) from x, y, z and a quaternion x, y, z, w."""
+    *axis, w = quaternion / np.linalg.norm(quaternion)
+    cross = np.cross(np.eye(3), axis)
+    pose = np.eye(4)
+    pose[:3, :3] += 2 * w * cross + 2 * cross @ cross
+    pose[:3, 3] = translation
+    return pose

@@ -1,0 +1,59 @@
+"""A forecast model's inputs and outputs, for live frames and for scoring alike."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from emag_ros import homographies
+from emag_ros.arrays import Array
+from emag_ros.forecasting.baselines import BASELINES
+from emag_ros.forecasting.features import BOX_FIELDS, BOXES, CENTRE
+from emag_ros.models import WEIGHTS, Model, OnnxModel
+
+SHIPPED_FORECASTER = WEIGHTS / "forecaster.onnx"
+
+# In view units. A larger shift is no head's, and a larger skew could fold the picture over.
+_LARGEST_SHIFT, _LARGEST_SKEW = 0.75, 0.15
+
+
+def load_forecast_model(name: str | Path, device: str = "auto") -> Model:
+    """`default`, the name of a classical rival, or the path of a model file."""
+    if isinstance(name, str) and name.lower() in BASELINES:
+        return BASELINES[name.lower()]()
+    path = SHIPPED_FORECASTER if name == "default" else Path(name)
+    return OnnxModel(path, "forecaster", device)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """In view units, for B windows, two hands and F horizons. An absent hand's mean nothing."""
+
+    positions: Array  # (B, 2, F, 2), each in its own future frame
+    covariances: Array  # (B, 2, F, 2, 2)
+    anchored: Array  # as `positions`, carried back into the newest frame
+    anchored_covariances: Array
+    in_view: Array  # (B, 2, F)
+    head_motion: Array  # (B, F, 3, 3)
+
+
+def predict(model: Model, steps: Array, appearance: Array, extent: Array) -> Prediction:
+    """Run a model on `read_steps` at its lags, the newest appearance, and the view's extent."""
+    inputs = {"steps": steps, "appearance": appearance, "extent": extent.astype(np.float32)}
+    offsets, covariances, in_view, corners = (
+        output.astype(np.float64) for output in model.run(inputs)
+    )
+    positions = steps[:, 0, BOXES].reshape(-1, 4, 1, BOX_FIELDS)[:, :2, :, CENTRE] + offsets
+    shift = corners.mean(axis=2, keepdims=True)
+    skew = np.clip(corners - shift, -_LARGEST_SKEW, _LARGEST_SKEW)
+    head = homographies.from_corner_offsets(np.clip(shift, -_LARGEST_SHIFT, _LARGEST_SHIFT) + skew)
+    anchored = homographies.apply(homographies.inverse(head), positions.swapaxes(1, 2))
+    matrices = covariances[..., [[0, 1], [1, 2]]]  # xx, xy, yy, for each of the two positions
+    return Prediction(
+        positions,
+        matrices[:, :, :, 0],
+        anchored.swapaxes(1, 2),
+        matrices[:, :, :, 1],
+        in_view,
+        head,
+    )

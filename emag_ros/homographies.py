@@ -1,0 +1,51 @@
+"""Homographies, as (..., 3, 3) arrays scaled so that their last entry is 1."""
+
+import numpy as np
+
+from emag_ros.arrays import Array
+
+# Head motion is learned as the offsets of these points, in view units. They are far better
+# conditioned than a matrix's entries. They are top left, top right, bottom left, bottom right.
+CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [-0.5, 0.5], [0.5, 0.5]])
+
+_NEAREST_HORIZON = 0.2  # of the homogeneous scale; beyond it, points would fly off or turn over
+
+
+def apply(homography: Array, points: Array) -> Array:
+    """Map points (..., N, 2)."""
+    mapped = points @ homography[..., :2].swapaxes(-1, -2) + homography[..., None, :, 2]
+    result: Array = mapped[..., :2] / np.maximum(mapped[..., 2:], _NEAREST_HORIZON)
+    return result
+
+
+def normalised(homography: Array) -> Array:
+    """The same map, with its last entry 1."""
+    result: Array = homography / homography[..., 2:, 2:]
+    return result
+
+
+def inverse(homography: Array) -> Array:
+    """The map back."""
+    return normalised(np.linalg.inv(homography))
+
+
+def in_coordinates(homography: Array, into: Array, back: Array) -> Array:
+    """The same motion in other coordinates; `into` leads to them, and `back` is its inverse."""
+    return normalised(into @ homography @ back)
+
+
+def corner_offsets(homography: Array) -> Array:
+    """(..., 4, 2): how far each of CORNERS moves."""
+    return apply(homography, CORNERS) - CORNERS
+
+
+def from_corner_offsets(offsets: Array) -> Array:
+    """The homographies that move CORNERS by `offsets` (..., 4, 2)."""
+    moved = CORNERS + offsets
+    homogeneous = np.column_stack([CORNERS, np.ones(4)])
+    equations = np.zeros((*offsets.shape, 8))  # one for each corner's x and y
+    equations[..., 0, :3] = equations[..., 1, 3:6] = homogeneous
+    equations[..., 6:] = -moved[..., None] * CORNERS[:, None]
+    batch = offsets.shape[:-2]
+    entries = np.linalg.solve(equations.reshape(*batch, 8, 8), moved.reshape(*batch, 8, 1))
+    return np.concatenate([entries[..., 0], np.ones((*batch, 1))], -1).reshape(*batch, 3, 3)

@@ -1,0 +1,1 @@
+"""Training and scoring the hand detector, and labelling footage for it."""

@@ -1,0 +1,51 @@
+"""Training batches for the detector, read from disk as they are needed."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from emag_ros.arrays import Array
+from emag_ros.learning.detection import augment, heatmaps
+from emag_ros.learning.detection.coco import Still
+from emag_ros.learning.detection.network import DetectorNetwork
+
+# Width, height. Crops round the hands teach as much as whole frames, in 60% of the time.
+_CROPS = [(192, 160), (192, 160), (224, 128), (160, 160), (224, 160), (160, 192)]
+_WHOLE_FRAMES = [(224, 224), (288, 160), (256, 192)]
+
+
+def sampling_weights(sources: Sequence[tuple[Sequence[Still], float]]) -> Array:
+    """Each source gets its share, and in it each group a share by the root of its size."""
+    weights = []
+    for stills, share in sources:
+        sizes = Counter(still.group for still in stills)
+        within = np.array([sizes[still.group] ** -0.5 for still in stills])
+        weights.append(share * within / within.sum())
+    return np.concatenate(weights) / sum(share for _, share in sources)
+
+
+class DetectorBatches:
+    """Called with a random generator, gives one batch of augmented views and their targets."""
+
+    def __init__(self, sources: Sequence[tuple[Sequence[Still], float]], batch_size: int) -> None:
+        self._stills = [still for stills, _ in sources for still in stills]
+        self._weights = sampling_weights(sources)
+        self._batch_size = batch_size
+
+    def __call__(self, rng: np.random.Generator) -> dict[str, Array]:
+        sizes = _CROPS + _WHOLE_FRAMES
+        size = sizes[rng.integers(len(sizes))]
+        chosen = rng.choice(len(self._stills), self._batch_size, p=self._weights)
+        views = [_view(self._stills[index], size, rng) for index in chosen]
+        return {name: np.stack([view[name] for view in views]) for name in views[0]}
+
+
+def _view(still: Still, size: tuple[int, int], rng: np.random.Generator) -> dict[str, Array]:
+    image, boxes, labels = augment.reframe(
+        still.read(), still.boxes, still.labels, size, DetectorNetwork.area, rng
+    )
+    if rng.random() < 0.15:
+        image = augment.put_on_gloves(image, boxes, labels, rng)
+    targets = heatmaps.encode(still, boxes, labels, size, DetectorNetwork.stride)
+    return {"image": augment.relight(image, rng), **targets}

@@ -1,0 +1,123 @@
+"""Writes a training run's network as a model file, if ONNX Runtime agrees with torch on it."""
+
+import json
+import logging
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxscript.optimizer
+import torch
+from torch import nn
+
+from emag_ros.arrays import Array
+from emag_ros.errors import EmagError
+from emag_ros.learning.checkpoints import Checkpoint
+from emag_ros.learning.torch_model import TorchModel
+from emag_ros.models import FORMAT_VERSION, METADATA_KEY, Model, OnnxModel
+from emag_ros.recordings.outputs import new_file
+
+# Humble's ONNX Runtime, the oldest that we support, reads these.
+_OPSET, _IR_VERSION = 18, 9
+_TOLERANCE = 2e-3  # of each output's largest value
+
+
+@dataclass(frozen=True)
+class _Signature:
+    network: nn.Module
+    examples: list[dict[str, Array]]  # the first is traced; all are checked
+    free_axes: dict[str, tuple[int, ...]]
+    outputs: list[str]
+
+
+def export(run: Path, path: Path, changes: Mapping[str, Any], *, overwrite: bool = False) -> None:
+    """Export the moving average of the run's weights. `changes` amend its description."""
+    checkpoint = Checkpoint.load(run)
+    description = {**checkpoint.record["description"], **changes, "format_version": FORMAT_VERSION}
+    signature = _signature(description)
+    signature.network.load_state_dict(checkpoint.parts["average"])
+    signature.network.eval()
+    with new_file(path, overwrite, keep_partial=False) as temporary:
+        model = _to_onnx(signature)
+        onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(description)})
+        temporary.write_bytes(model.SerializeToString())
+        exported = OnnxModel(temporary, description["kind"], "cpu")
+        for example in signature.examples:
+            check_agreement(TorchModel(signature.network, description), exported, example)
+
+
+def check_agreement(original: Model, exported: Model, inputs: Mapping[str, Array]) -> None:
+    """Refuse a model file whose outputs aren't the network's."""
+    pairs = zip(original.run(inputs), exported.run(inputs), strict=True)
+    for number, (wanted, got) in enumerate(pairs):
+        difference = np.abs(wanted - got).max()
+        if not difference <= _TOLERANCE * np.abs(wanted).max() + 1e-6:
+            raise EmagError(
+                f"not exported: ONNX Runtime and torch differ by {difference:.3g} "
+                f"in output {number}"
+            )
+
+
+def _signature(description: Mapping[str, Any]) -> _Signature:
+    # Each kind's libraries take seconds to import.
+    if description["kind"] == "forecaster":
+        from emag_ros.learning.forecast.network import EmagNetwork
+
+        network = EmagNetwork.described(description)
+        batches = [network.example_inputs(size) for size in (3, 1)]
+        return _Signature(network, batches, dict.fromkeys(batches[0], (0,)), list(network.outputs))
+
+    outputs = ["hands", "objects"]
+    if description["kind"] == "teacher":
+        from emag_ros.learning.detection.teacher import FEATURES, TeacherHead
+
+        rng = np.random.default_rng(0)
+        grids = [rng.normal(size=(1, rows, 21, FEATURES)).astype(np.float32) for rows in (15, 18)]
+        examples = [{"features": grid} for grid in grids]
+        return _Signature(TeacherHead(), examples, {"features": (1, 2)}, outputs)
+
+    from emag_ros.learning.detection.network import DetectorNetwork
+    from emag_ros.sample import Scene
+
+    examples = [
+        {"image": Scene(0, size).render(1).image[None]} for size in [(256, 192), (288, 160)]
+    ]
+    return _Signature(DetectorNetwork(), examples, {"image": (1, 2)}, outputs)
+
+
+def _to_onnx(signature: _Signature) -> onnx.ModelProto:
+    free = {
+        name: dict.fromkeys(axes, torch.export.Dim.DYNAMIC)
+        for name, axes in signature.free_axes.items()
+    }
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about torch's own internals
+        program = torch.onnx.export(
+            signature.network,
+            kwargs={name: torch.tensor(array) for name, array in signature.examples[0].items()},
+            output_names=signature.outputs,
+            dynamic_shapes=free,
+            opset_version=_OPSET,
+            # Unfused, the weights keep their torch names for `--from`. The runtime fuses them.
+            optimize=False,
+            verbose=False,
+        )
+    assert program is not None
+    # Fold the arithmetic on shapes, which would keep the runtime from fusing, but none on weights.
+    onnxscript.optimizer.fold_constants(
+        program.model, onnx_shape_inference=True, input_size_limit=4
+    )
+    onnxscript.optimizer.remove_unused_nodes(program.model)
+    model: onnx.ModelProto = program.model_proto
+    model.ir_version = _IR_VERSION
+    # The exporter's notes hold stack traces, with the paths of whoever trained the model.
+    graph = model.graph
+    del graph.value_info[:]
+    for item in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        del item.metadata_props[:]
+    return model

@@ -1,0 +1,85 @@
+"""Prepared clips as one long table on one time axis, whose bulk stays on disk."""
+
+import tempfile
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from emag_ros.arrays import Array
+from emag_ros.errors import EmagError
+from emag_ros.forecasting.features import MOTIONS, PATCH_SIDE, ROW_LENGTH
+from emag_ros.forecasting.history import read_steps
+from emag_ros.learning.forecast.prepared import PreparedClip, list_prepared
+from emag_ros.view import View
+
+_PAUSE = 10.0  # seconds on the time axis between one history and the next
+
+
+class Footage:
+    """N frames. A *run* is an unbroken history: a clip has one, or more where its stamps jump."""
+
+    def __init__(self, roots: Sequence[Path], splits: Collection[str] = ()) -> None:
+        listed = [(root, clip) for root in roots for clip in list_prepared(root)]
+        chosen = [
+            (root, clip)
+            for root, clip in listed
+            if (not splits or clip.split in splits) and clip.part_paths(root)
+        ]
+        if not chosen:
+            raise EmagError(
+                f"{', '.join(map(str, roots))}: no clip of the split {' or '.join(splits)} is "
+                f"there, only of: {', '.join(sorted({clip.split for _, clip in listed}))}"
+            )
+        self.clips: list[PreparedClip] = [clip for _, clip in chosen]
+        columns = self._load(chosen)
+        self.clip_of: Array = columns["clip"]  # (N,) indices into `clips`
+        self.frame: Array = columns["frame"]  # (N,) in the recording
+        self.size: Array = columns["size"]  # (N, 2) source pixels
+        self.extent: Array = columns["extent"]  # (N, 2) view units
+        self.homography: Array = columns["homography"]  # (N, 3, 3)
+        self.times: Array = np.cumsum(columns["interval"])
+        run, starts = np.cumsum(columns["starts"]) - 1, np.flatnonzero(columns["starts"])
+        self.oldest: Array = starts[run]  # (N,) the first frame of each frame's run
+        self.last: Array = np.append(starts[1:], len(run))[run] - 1
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def inputs(self, frames: Array, lags: Sequence[float]) -> tuple[Array, Array, Array]:
+        """The steps, appearance and extent at `frames`, just as the live forecaster has them."""
+        steps = read_steps(self.times, self.totals, frames, self.oldest[frames], np.array([lags]))
+        return steps, self.appearance[frames], self.extent[frames]
+
+    def view(self, frame: int) -> View:
+        """The size and mounting of one frame."""
+        mounting = self.clips[self.clip_of[frame]].made_from["mounting"]
+        width, height = self.size[frame].tolist()
+        return View(width, height, mounting)
+
+    def _load(self, clips: Sequence[tuple[Path, PreparedClip]]) -> dict[str, Array]:
+        """Map `totals` and `appearance` from temporary files, and return the small columns."""
+        small: list[dict[str, Array]] = []
+        time, travelled = 0.0, np.zeros(MOTIONS.stop - MOTIONS.start)
+        with tempfile.TemporaryFile() as totals, tempfile.TemporaryFile() as appearance:
+            for number, (root, clip) in enumerate(clips):
+                for part in clip.parts(root):
+                    interval = np.where(part["starts"], _PAUSE, np.diff(part["time"], prepend=time))
+                    rows = part.pop("rows").astype(np.float64)
+                    rows[:, MOTIONS] = travelled + np.cumsum(
+                        rows[:, MOTIONS] * interval[:, None], 0
+                    )
+                    time, travelled = part["time"][-1], rows[-1, MOTIONS]
+                    totals.write(rows.tobytes())
+                    appearance.write(part.pop("appearance").tobytes())
+                    sizes, which = np.unique(part["size"], axis=0, return_inverse=True)
+                    extents = [View(w, h, clip.made_from["mounting"]).extent for w, h in sizes]
+                    part["extent"] = np.array(extents)[which.ravel()]
+                    small.append({**part, "interval": interval, "clip": np.full(len(rows), number)})
+            totals.flush()
+            appearance.flush()
+            self.totals = np.asarray(np.memmap(totals, np.float64, "r")).reshape(-1, ROW_LENGTH)
+            self.appearance = np.asarray(np.memmap(appearance, np.uint8, "r")).reshape(
+                -1, 3, PATCH_SIDE, PATCH_SIDE
+            )
+        return {name: np.concatenate([part[name] for part in small]) for name in small[0]}

@@ -1,0 +1,130 @@
+"""The tables of `emag evaluate forecast`, for one split. Hold is what the others are held to."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from emag_ros.arrays import Array
+from emag_ros.forecasting.baselines import HORIZONS
+from emag_ros.forecasting.features import BOX_FIELDS, BOXES, CENTRE
+from emag_ros.forecasting.forecast import CHI_SQUARED_90
+from emag_ros.learning.forecast import zones
+from emag_ros.learning.forecast.bootstrap import Bootstrap
+from emag_ros.learning.forecast.footage import Footage
+from emag_ros.learning.forecast.outcomes import Outcomes
+from emag_ros.learning.forecast.windows import Windows
+from emag_ros.tables import Figure, Table
+
+REACH_PIXELS = 30
+
+Row = dict[str, Figure | float]
+
+
+def split_tables(
+    split: str, footage: Footage, windows: Windows, systems: Mapping[str, Outcomes]
+) -> list[Table]:
+    """`systems` are outcomes on `windows`, and include hold's."""
+    report = _Report(footage, windows, systems["hold"])
+    hold = systems["hold"]
+    share = hold.answered.sum() / hold.asked.sum()
+    kinds: dict[str, Callable[[Outcomes], Row]] = {
+        f"errors in pixels, on the {hold.answered.sum()} hand windows ({share:.1%}) "
+        "that all systems answer": report.errors,
+        "error by horizon": report.by_horizon,
+        "ADE by activity": report.by_activity,
+        "anchored waypoints and head motion, in pixels": report.anchored,
+        "90% ellipses and the in-view probability": report.uncertainty,
+        "warning of an entry into a zone": report.warning,
+    }
+    return [
+        Table(f"{split}: {title}", {name: row(outcomes) for name, outcomes in systems.items()})
+        for title, row in kinds.items()
+    ]
+
+
+def is_reach(windows: Windows) -> Array:
+    """(W, 2): whether the hand gets more than REACH_PIXELS away from where it is."""
+    travel = np.linalg.norm(windows.later - windows.now[:, :, None], axis=-1)
+    reaches: Array = (travel * windows.pixels_a_unit[:, None, None] > REACH_PIXELS).any(axis=-1)
+    return reaches
+
+
+class _Report:
+    def __init__(self, footage: Footage, windows: Windows, hold: Outcomes) -> None:
+        self._windows, self._hold = windows, hold
+        clips = footage.clip_of[windows.frames]
+        self._over_clips = Bootstrap(clips)
+        self._activity = np.array([clip.activity for clip in footage.clips])[clips]
+        boxes = footage.totals[windows.frames, BOXES].reshape(-1, 4, BOX_FIELDS)
+        self._positions_now = boxes[:, :2, CENTRE]
+
+    def errors(self, outcomes: Outcomes) -> Row:
+        mean, distance = self._over_clips.mean, outcomes.own_frame.distance
+        reaches = np.where(is_reach(self._windows)[..., None], distance, np.nan)
+        return {
+            "ADE": mean(distance),
+            "FDE": mean(distance[..., -1]),
+            "ADE / hold's": self._over_clips.ratio(distance, self._hold.own_frame.distance),
+            "ADE of reaches": mean(reaches),
+            "FDE of reaches": mean(reaches[..., -1]),
+        }
+
+    def by_horizon(self, outcomes: Outcomes) -> Row:
+        return self._each_horizon(outcomes.own_frame.distance, "")
+
+    def by_activity(self, outcomes: Outcomes) -> Row:
+        distance, activities = outcomes.own_frame.distance, self._activity[:, None, None]
+        return {
+            activity: self._over_clips.mean(np.where(activities == activity, distance, np.nan))
+            for activity in np.unique(activities).tolist()
+        }
+
+    def anchored(self, outcomes: Outcomes) -> Row:
+        mean, misses = self._over_clips.mean, outcomes.anchored
+        return {
+            "anchored ADE": mean(misses.distance),
+            "anchored FDE": mean(misses.distance[..., -1]),
+            "held by 90% ellipses": mean(_held(misses.mahalanobis_squared)),
+            "head's corner error": mean(outcomes.corner_error),
+            "over a still head's": self._over_clips.ratio(
+                outcomes.corner_error, self._hold.corner_error
+            ),
+        }
+
+    def uncertainty(self, outcomes: Outcomes) -> Row:
+        misses = outcomes.own_frame
+        held = _held(misses.mahalanobis_squared)
+        circles = np.full(misses.area.shape, np.nan)  # round hold, and holding just as many
+        for horizon in np.flatnonzero(np.isfinite(held).any(axis=(0, 1))):
+            coverage = np.nanmean(held[..., horizon])
+            radius = np.nanquantile(self._hold.own_frame.distance[..., horizon], coverage)
+            circles[..., horizon] = np.pi * radius**2
+        in_view = np.isfinite(self._windows.later[..., 0])
+        best_constant = in_view[outcomes.answered].mean(axis=0)
+        return {
+            **self._each_horizon(held, "held at "),
+            "area, px²": self._over_clips.mean(misses.area),
+            "area / fixed circle's": self._over_clips.ratio(misses.area, circles),
+            "Brier score": self._over_clips.mean(outcomes.brier),
+            "Brier / best constant's": self._over_clips.ratio(
+                outcomes.brier, (best_constant - in_view) ** 2
+            ),
+        }
+
+    def warning(self, outcomes: Outcomes) -> Row:
+        alarms, false_alarms = zones.warnings(outcomes, self._windows, self._positions_now)
+        return {
+            "seconds of warning": self._over_clips.mean(zones.seconds_of_warning(alarms)),
+            "entries missed": self._over_clips.mean(1 - alarms[..., 0]),
+            "false alarms": self._over_clips.mean(false_alarms),
+        }
+
+    def _each_horizon(self, values: Array, prefix: str) -> Row:
+        return {
+            f"{prefix}{seconds:g} s": self._over_clips.mean(values[..., horizon])
+            for horizon, seconds in enumerate(HORIZONS)
+        }
+
+
+def _held(mahalanobis_squared: Array) -> Array:
+    return np.where(np.isnan(mahalanobis_squared), np.nan, mahalanobis_squared <= CHI_SQUARED_90)

@@ -1,0 +1,163 @@
+"""Records as messages, made of whichever classes `types` gives: rclpy's or rosbags'."""
+
+import array
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from emag_ros.arrays import Array
+from emag_ros.forecasting.forecast import Forecast, Hand, Numbers, Point, Status, Waypoint
+from emag_ros.observation import Observation, ObservedHand
+
+Types = Callable[[str], Callable[..., Any]]  # "std_msgs/Header" -> its constructor
+
+STATUS_CODES = {Status.OK: 0, Status.WARMING_UP: 1, Status.NO_HANDS: 2, Status.DEGRADED: 3}
+
+
+class MessageWriter:
+    """Each method makes one message. Fields that it leaves out keep their defaults."""
+
+    def __init__(self, types: Types) -> None:
+        self._types = types
+
+    def make(self, type_name: str, **fields: Any) -> Any:
+        """Any message."""
+        return self._types(type_name)(**fields)
+
+    def header(self, stamp_ns: int, frame_id: str) -> Any:
+        """std_msgs/Header."""
+        return self.make("std_msgs/Header", stamp=self.time(stamp_ns), frame_id=frame_id)
+
+    def time(self, nanoseconds: int, type_name: str = "builtin_interfaces/Time") -> Any:
+        """A Time, or another type with its fields."""
+        sec, nanosec = divmod(nanoseconds, 10**9)
+        return self.make(type_name, sec=sec, nanosec=nanosec)
+
+    def duration(self, seconds: float) -> Any:
+        """builtin_interfaces/Duration."""
+        return self.time(round(seconds * 1e9), "builtin_interfaces/Duration")
+
+    def xyz(self, values: Numbers, type_name: str = "geometry_msgs/Point") -> Any:
+        """A Point or a Vector3."""
+        return self.make(type_name, x=values[0], y=values[1], z=values[2])
+
+    def image(self, header: Any, pixels: Array | None, encoding: str) -> Any:
+        """sensor_msgs/Image; an empty one for None."""
+        if pixels is None:
+            return self.make("sensor_msgs/Image", header=header, encoding=encoding)
+        data = array.array("B")  # rclpy takes this type as it is, and copies any other slowly
+        data.frombytes(np.ascontiguousarray(pixels).data.cast("B"))
+        height, width = pixels.shape[:2]
+        return self.make(
+            "sensor_msgs/Image",
+            header=header,
+            height=height,
+            width=width,
+            encoding=encoding,
+            step=len(data) // height,
+            data=data,
+        )
+
+    def observation(self, header: Any, observation: Observation) -> Any:
+        """emag_ros/EgoObservation, whose `boxes`, `ego_motion` and `flow` are messages too."""
+        left, right = map(self._tracked_hand, observation.hands)
+        boxes = self.make(
+            "emag_ros/Boxes",
+            header=header,
+            width=observation.view.width,
+            height=observation.view.height,
+            left=left,
+            right=right,
+            objects=[self._box(held[:4], held[4]) for held in observation.objects],
+        )
+        homography = observation.homography
+        ego_motion = self.make(
+            "emag_ros/EgoMotion",
+            header=header,
+            interval=float(observation.interval),
+            valid=homography is not None,
+            homography=np.zeros(9) if homography is None else homography.ravel(),
+        )
+        return self.make(
+            "emag_ros/EgoObservation",
+            header=header,
+            time=float(observation.time),
+            mounting=observation.view.mounting,
+            repeated=observation.repeated,
+            boxes=boxes,
+            ego_motion=ego_motion,
+            flow=self.image(header, observation.flow, "32FC2"),
+            thumbnail=self.image(header, observation.thumbnail, "bgr8"),
+        )
+
+    def forecast(self, header: Any, forecast: Forecast) -> Any:
+        """emag_ros/HandForecast."""
+        head_motion = [
+            self.make(
+                "emag_ros/HeadMotion",
+                time_from_start=self.duration(motion.dt),
+                homography=np.array(motion.homography),
+            )
+            for motion in forecast.head_motion
+        ]
+        return self.make(
+            "emag_ros/HandForecast",
+            header=header,
+            width=forecast.size[0],
+            height=forecast.size[1],
+            status=STATUS_CODES[forecast.status],
+            head_motion=head_motion,
+            point_frame_id=forecast.point_frame or header.frame_id,
+            depth_missing=forecast.depth_missing,
+            transform_missing=forecast.transform_missing,
+            **{side: self._hand(hand) for side, hand in forecast.hands.items()},
+        )
+
+    def _box(self, box: Array, score: float) -> Any:
+        x1, y1, x2, y2 = box.tolist()
+        return self.make("emag_ros/Box", x1=x1, y1=y1, x2=x2, y2=y2, score=float(score))
+
+    def _tracked_hand(self, hand: ObservedHand | None) -> Any:
+        if hand is None:
+            return self.make("emag_ros/TrackedHand")
+        box, unseen_for = self._box(hand.box, hand.score), float(hand.unseen_for)
+        return self.make("emag_ros/TrackedHand", valid=True, box=box, unseen_for=unseen_for)
+
+    def _hand(self, hand: Hand) -> Any:
+        return self.make(
+            "emag_ros/Hand",
+            valid=True,
+            confidence=hand.score,
+            unseen_for=self.duration(hand.unseen_for),
+            position=self._pixel(hand.xy),
+            waypoints=list(map(self._waypoint, hand.waypoints)),
+            **self._point_fields(hand.point),
+        )
+
+    def _waypoint(self, waypoint: Waypoint) -> Any:
+        fields = self._point_fields(waypoint.point)
+        if waypoint.ray:
+            fields |= {"has_ray": True, "ray": self.xyz(waypoint.ray, "geometry_msgs/Vector3")}
+        return self.make(
+            "emag_ros/Waypoint",
+            time_from_start=self.duration(waypoint.dt),
+            position=self._pixel(waypoint.xy),
+            covariance=np.array(waypoint.cov),
+            anchored=self._pixel(waypoint.anchored),
+            anchored_covariance=np.array(waypoint.anchored_cov),
+            in_view=waypoint.in_view,
+            **fields,
+        )
+
+    def _point_fields(self, point: Point | None) -> dict[str, Any]:
+        if point is None:
+            return {}
+        return {
+            "has_point": True,
+            "point": self.xyz(point.xyz),
+            "point_covariance": np.array(point.cov),
+        }
+
+    def _pixel(self, xy: Numbers) -> Any:
+        return self.make("emag_ros/Pixel", x=xy[0], y=xy[1])

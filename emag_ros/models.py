@@ -1,0 +1,113 @@
+"""Model files: ONNX networks that describe themselves, and the device that runs them."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+import onnxruntime
+
+from emag_ros.arrays import Array
+from emag_ros.errors import EmagError, check_version
+
+FORMAT_VERSION = 1
+METADATA_KEY = "emag"  # holds the description, as JSON
+WEIGHTS = Path(__file__).parent / "weights"
+
+# Best first. TensorRT takes minutes to build an engine, so `auto` leaves it out.
+_PROVIDERS = {
+    "auto": ["CUDAExecutionProvider", "CPUExecutionProvider"],
+    "cpu": ["CPUExecutionProvider"],
+    "cuda": ["CUDAExecutionProvider"],
+    "tensorrt": ["TensorrtExecutionProvider", "CUDAExecutionProvider"],
+}
+DEVICES = tuple(_PROVIDERS)
+_ENGINE_CACHE = Path.home() / ".cache" / "emag_ros" / "tensorrt"
+
+
+class Model(Protocol):
+    """A network, whether it is a file's or is still being trained."""
+
+    @property
+    def description(self) -> Mapping[str, Any]:
+        """Its kind, and what it expects of its inputs."""
+
+    @property
+    def device(self) -> str:
+        """What runs it: cpu, cuda or tensorrt."""
+
+    def run(self, inputs: Mapping[str, Array]) -> list[Array]:
+        """Named inputs to outputs, all with a leading batch axis."""
+
+
+class OnnxModel:
+    """A model file of the given kind, run on one thread of ONNX Runtime."""
+
+    def __init__(self, path: Path, kind: str, device: str = "auto") -> None:
+        self._session = _open_session(path, device)
+        self.device = _device_name(self._session.get_providers()[0])
+        if device not in ("auto", self.device):
+            raise EmagError(
+                f"device {device}: ONNX Runtime could not start it; check that the driver and "
+                "the CUDA, cuDNN and TensorRT libraries match this onnxruntime-gpu"
+            )
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self.description = read_description(path, metadata, kind)
+
+    def run(self, inputs: Mapping[str, Array]) -> list[Array]:
+        """Named inputs to outputs, all with a leading batch axis."""
+        outputs: list[Array] = self._session.run(None, inputs)
+        return outputs
+
+
+def read_description(path: Path, metadata: Mapping[str, str], kind: str) -> dict[str, Any]:
+    """The description in an ONNX file's metadata, which must be of `kind` and of a known format."""
+    try:
+        description: dict[str, Any] = json.loads(metadata[METADATA_KEY])
+        check_version(path, description["format_version"], FORMAT_VERSION)
+        found = description["kind"]
+    except (KeyError, TypeError, ValueError) as error:
+        raise EmagError(
+            f"{path}: not an emag_ros model: its '{METADATA_KEY}' metadata is missing or damaged"
+        ) from error
+    if found != kind:
+        raise EmagError(f"{path}: this is a {found} model, where a {kind} model is needed")
+    return description
+
+
+def _open_session(path: Path, device: str) -> onnxruntime.InferenceSession:
+    if not path.is_file():
+        raise EmagError(f"{path}: no such model file")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # a pool would spin on cores that the robot needs
+    options.log_severity_level = 3
+    providers = _providers(device)
+    try:
+        return onnxruntime.InferenceSession(str(path), options, providers)
+    except Exception as error:  # ONNX Runtime's errors share no narrower base
+        cause = str(error).splitlines()[0].rpartition("failed:")[2].strip()
+        raise EmagError(f"{path}: not an ONNX model that can be run: {cause}") from error
+
+
+def _providers(device: str) -> list[tuple[str, dict[str, Any]]]:
+    if device not in _PROVIDERS:
+        raise EmagError(f"device {device}: choose one of {', '.join(DEVICES)}")
+    available = onnxruntime.get_available_providers()
+    if device != "auto" and _PROVIDERS[device][0] not in available:
+        raise EmagError(
+            f"device {device}: this ONNX Runtime was built without it; "
+            "install onnxruntime-gpu in place of onnxruntime"
+        )
+    options: dict[str, dict[str, Any]] = {
+        "TensorrtExecutionProvider": {
+            "trt_engine_cache_enable": True,
+            "trt_engine_cache_path": str(_ENGINE_CACHE),
+        }
+    }
+    if device == "tensorrt":
+        _ENGINE_CACHE.mkdir(parents=True, exist_ok=True)
+    return [(name, options.get(name, {})) for name in _PROVIDERS[device] if name in available]
+
+
+def _device_name(provider: str) -> str:
+    return provider.removesuffix("ExecutionProvider").lower()

@@ -1,0 +1,1 @@
+"""From a frame to an Observation: detector, hand tracker, optical flow and ego-motion."""

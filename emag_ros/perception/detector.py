@@ -1,0 +1,51 @@
+"""Finds candidates for the wearer's hands, and the things that they hold, in one picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from emag_ros.arrays import Array
+from emag_ros.boxes import iou
+from emag_ros.models import Model
+from emag_ros.perception.scaling import resize, working_size
+
+MAX_OBJECTS = 2
+_SAME_OBJECT_IOU = 0.4
+
+
+@dataclass(frozen=True)
+class Detections:
+    """Best first, with boxes as shares of the picture's width and height."""
+
+    hands: Array  # (K, 6): box, score, probability of being a right hand. The tracker chooses.
+    objects: Array  # (N, 5): box, score; N is at most MAX_OBJECTS
+
+
+class Detector:
+    """Runs a detector model. docs/training.md describes what such a file must hold."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.hand_threshold: float = model.description["hand_threshold"]
+        self._object_threshold: float = model.description["object_threshold"]
+
+    def shrink(self, image: Array) -> Array:
+        """The picture at the size that the model wants, which keeps its aspect."""
+        height, width = image.shape[:2]
+        description = self.model.description
+        return resize(
+            image, working_size(width, height, description["area"], description["multiple"])
+        )
+
+    def detect(self, small: Array) -> Detections:
+        """Search an upright BGR picture that `shrink` gave."""
+        hands, objects = (batch[0] for batch in self.model.run({"image": small[None]}))
+        size = small.shape[1::-1] * 2
+        for table in hands, objects:
+            table[:, :4] = np.clip(table[:, :4] / size, 0, 1)
+
+        kept: list[Array] = []
+        for candidate in objects[objects[:, 4] >= self._object_threshold]:
+            if all(iou(candidate, other) < _SAME_OBJECT_IOU for other in kept):
+                kept.append(candidate)
+        return Detections(hands, np.array(kept[:MAX_OBJECTS], np.float32).reshape(-1, 5))

@@ -1,0 +1,165 @@
+"""Turns a stream of frames into Observations."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from emag_ros.arrays import Array
+from emag_ros.clock import Clock, Step
+from emag_ros.errors import EmagError
+from emag_ros.homographies import in_coordinates
+from emag_ros.limits import check_size
+from emag_ros.models import WEIGHTS, OnnxModel
+from emag_ros.observation import Observation, ObservedHand
+from emag_ros.perception.detector import Detector
+from emag_ros.perception.ego_motion import estimate_homography
+from emag_ros.perception.flow import DenseFlow, mean_flow
+from emag_ros.perception.tracker import BRIDGE_SECONDS, HandTracker
+from emag_ros.view import View
+
+SHIPPED_DETECTOR = WEIGHTS / "detector.onnx"
+
+# A repeat survives video compression as a change far smaller than the frames before it had.
+_REPEAT_SHARE_OF_CHANGE = 0.25
+_LARGEST_REPEAT_CHANGE = 1.0  # mean grey levels
+
+
+@dataclass(frozen=True)
+class Glance:
+    """What one frame shows without its past. Boxes are shares of the source image."""
+
+    view: View
+    thumbnail: Array
+    grey: Array  # the thumbnail
+    hands: Array  # (K, 6) candidates
+    objects: Array  # (N, 5)
+
+
+class Perception:
+    """Detector, hand tracker, optical flow and ego-motion."""
+
+    def __init__(
+        self,
+        detector_model: Path | None = None,
+        device: str = "auto",
+        mounting: str = "upright",
+        bridge_seconds: float = BRIDGE_SECONDS,
+    ) -> None:
+        self.detector = Detector(OnnxModel(detector_model or SHIPPED_DETECTOR, "detector", device))
+        self.tracker = HandTracker(self.detector.hand_threshold, bridge_seconds)
+        self.mounting = mounting
+        self._clock = Clock()
+        self._flow = DenseFlow()
+        self._previous: tuple[Glance, Observation] | None = None  # the last frame with news
+        self._previous_change = 0.0
+        self.glance(np.zeros((480, 640, 3), np.uint8))  # a device's first run is slow
+
+    def reset(self) -> None:
+        """Forget the past."""
+        self._clock.reset()
+
+    def update(self, image: Array, stamp: float) -> Observation | None:
+        """Observe a BGR frame. None when it is skipped: its stamp is repeated or out of order."""
+        return self.observe(self.glance(image), stamp)
+
+    def glance(self, image: Array) -> Glance:
+        """The first half of `update`. It keeps no state, so threads may run it ahead."""
+        _check_image(image)
+        view = View(image.shape[1], image.shape[0], self.mounting)
+        small = self.detector.shrink(image)
+        found = self.detector.detect(view.upright(small))
+        for table in found.hands, found.objects:
+            table[:, :4] = view.from_upright(table[:, :4])
+        thumbnail = cv2.resize(small, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        grey = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY)
+        return Glance(view, thumbnail, grey, found.hands, found.objects)
+
+    def observe(self, glance: Glance, stamp: float) -> Observation | None:
+        """The second half of `update`, which takes the frames in order."""
+        if not math.isfinite(stamp):
+            raise EmagError(f"the stamp is {stamp}: it must be a finite number of seconds")
+        step = self._clock.update(stamp)
+        if step is Step.SKIP:
+            return None
+        if step is Step.RESTART or self._previous is None or self._previous[0].view != glance.view:
+            self.tracker.reset()
+            self._previous_change = 0.0
+            observation = self._describe(glance, interval=0.0)
+        else:
+            before, last = self._previous
+            interval = self._clock.now - last.time
+            if self._is_repeat(before.grey, glance.grey):
+                return replace(
+                    last,
+                    time=self._clock.now,
+                    interval=interval,
+                    homography=np.eye(3),
+                    flow=None,
+                    repeated=True,
+                )
+            observation = self._describe(glance, interval, before.grey)
+        self._previous = glance, observation
+        return observation
+
+    def _is_repeat(self, previous: Array, current: Array) -> bool:
+        """Never true twice running, since a scene that stays still is news too."""
+        change = cv2.norm(previous, current, cv2.NORM_L1) / current.size
+        limit = min(_REPEAT_SHARE_OF_CHANGE * self._previous_change, _LARGEST_REPEAT_CHANGE)
+        self._previous_change = 0.0 if change < limit else change
+        return change < limit
+
+    def _describe(
+        self, glance: Glance, interval: float, before: Array | None = None
+    ) -> Observation:
+        now, size, grid = self._clock.now, glance.view.size, glance.grey.shape[::-1]
+        homography = velocities = None
+        if before is None:
+            tracks = self.tracker.update(glance.hands, now)
+        else:
+            flow = self._flow.arrivals(before, glance.grey)
+            tracks = self.tracker.update(glance.hands, now, lambda box: _carried(box, flow))
+            boxes = [track.box for track in tracks if track]
+            homography = estimate_homography(before, glance.grey, flow, boxes)
+            if homography is not None:
+                homography = in_coordinates(
+                    homography, np.diag([*size, 1]), np.diag([*1 / size, 1])
+                )
+            velocities = cv2.transform(flow, np.diag(size / grid / interval))
+
+        to_pixels = np.array([*size, *size, 1])
+        left, right = (
+            ObservedHand(track.box * to_pixels[:4], track.score, now - track.last_seen)
+            if track
+            else None
+            for track in tracks
+        )
+        return Observation(
+            time=now,
+            interval=interval,
+            view=glance.view,
+            hands=(left, right),
+            objects=glance.objects * to_pixels,
+            homography=homography,
+            flow=velocities,
+            thumbnail=glance.thumbnail,
+        )
+
+
+def _carried(box: Array, flow: Array) -> Array:
+    """A box of the previous frame, moved with the picture under it."""
+    carried: Array = box + np.tile(mean_flow(flow, box) / flow.shape[1::-1], 2)
+    return carried
+
+
+def _check_image(image: Array) -> None:
+    if not isinstance(image, np.ndarray):
+        raise EmagError(f"the image is a {type(image).__name__}: it must be a NumPy array")
+    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3:
+        raise EmagError(
+            f"the image is {image.dtype} of shape {image.shape}: "
+            "it must be uint8 BGR of shape (height, width, 3)"
+        )
+    check_size(image.shape[1], image.shape[0])

@@ -1,0 +1,1 @@
+"""A worked consumer of forecasts: when should a robot slow down?"""

@@ -1,0 +1,55 @@
+"""The forecast node: observations in, forecasts out."""
+
+import time
+from typing import Any
+
+from visualization_msgs.msg import MarkerArray
+
+from emag_ros.errors import EmagError
+from emag_ros.forecasting.forecaster import Forecaster
+from emag_ros.forecasting.prediction import load_forecast_model
+from emag_ros.messages.markers import marker_array
+from emag_ros.messages.reading import read_observation
+from emag_ros.msg import HandForecast
+from emag_ros.ros.base import EmagNode
+from emag_ros.ros.geometry_inputs import GeometryInputs
+from emag_ros.ros.messages import MESSAGES
+from emag_ros.ros.parameters import ForecastSettings
+from emag_ros.ros.subscriptions import MatchingSubscription
+
+
+class ForecastNode(EmagNode[ForecastSettings]):
+    """Runs a `Forecaster` on every observation."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("forecast", ForecastSettings(), **options)
+        self._forecasts = self.advertise(HandForecast, "hand_forecast")
+        self._markers = self.advertise(MarkerArray, "markers")
+
+    def load(self, settings: ForecastSettings) -> None:
+        """Load the forecast model."""
+        self._forecaster = Forecaster(load_forecast_model(settings.forecast_model, settings.device))
+        device = self._forecaster.model.device
+        self.diagnostics.facts |= {"device": device, "model": settings.forecast_model}
+        self.get_logger().info(f"forecasting with {settings.forecast_model} on {device}")
+
+    def connect(self) -> None:
+        """Subscribe to the observations, and to what gives rays and metres."""
+        self._forecaster.reset()
+        self._geometry = GeometryInputs(self)
+        MatchingSubscription(
+            self, ["observation"], ["emag_ros/msg/EgoObservation"], self._on_observation
+        )
+
+    def _on_observation(self, message: Any) -> None:
+        began = time.monotonic()
+        try:
+            forecast = self._forecaster.update(read_observation(message))
+        except EmagError as error:
+            self.diagnostics.refuse("an observation", error)
+            return
+        forecast = self._geometry.add_to(forecast, message)
+        self._forecasts.publish(MESSAGES.forecast(message.header, forecast))
+        if self._markers.get_subscription_count():
+            self._markers.publish(marker_array(MESSAGES, message.header, forecast))
+        self.diagnostics.processed(message.header.stamp, began)

@@ -1,0 +1,101 @@
+"""The node executables. `python -m emag_ros.ros.main NAME` runs one too."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from emag_ros.errors import REFUSED, EmagError
+
+
+def preprocess() -> int:
+    """The preprocess node."""
+    return _run(["preprocess"])
+
+
+def forecast() -> int:
+    """The forecast node."""
+    return _run(["forecast"])
+
+
+def both() -> int:
+    """The two in one process, which saves memory and a hop between processes."""
+    return _run(["preprocess", "forecast"])
+
+
+def speed_scale() -> int:
+    """The worked consumer."""
+    return _run(["speed_scale"])
+
+
+def _run(names: Sequence[str]) -> int:
+    # Before the slow imports, and in place of rclpy's handlers, which end the context mid-callback.
+    stop = threading.Event()
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda *_: stop.set())
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle pools spin on the robot's cores
+
+    import cv2
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    cv2.setNumThreads(1)
+    logging.getLogger("emag_ros").addHandler(_ToRosLog(rclpy.logging.get_logger(names[0])))
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # such as a parameter file that doesn't parse
+        print(f"{names[0]}: {' '.join(str(error).split())}", file=sys.stderr)
+        return REFUSED
+    executor = SingleThreadedExecutor()
+    try:
+        for name in names:
+            node = _node(name)
+            executor.add_node(node)
+            node.start()
+        while not stop.is_set():
+            executor.spin_once(timeout_sec=0.25)
+    except EmagError as error:
+        rclpy.logging.get_logger(name).fatal(str(error))
+        return REFUSED
+    finally:
+        for node in executor.get_nodes():
+            node.while_active.close()
+            node.destroy_node()
+        rclpy.try_shutdown()
+    return 0
+
+
+def _node(name: str) -> Any:
+    """Imports only that node's libraries."""
+    if name == "preprocess":
+        from emag_ros.ros.preprocess_node import PreprocessNode
+
+        return PreprocessNode()
+    if name == "forecast":
+        from emag_ros.ros.forecast_node import ForecastNode
+
+        return ForecastNode()
+    from emag_ros.ros.speed_scale_node import SpeedScaleNode
+
+    return SpeedScaleNode()
+
+
+class _ToRosLog(logging.Handler):
+    """The core logs through Python, and only to warn."""
+
+    def __init__(self, logger: Any) -> None:
+        super().__init__(logging.WARNING)
+        self._logger = logger
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._logger.warning(record.getMessage())
+
+
+if __name__ == "__main__":
+    sys.exit(
+        {run.__name__: run for run in (preprocess, forecast, both, speed_scale)}[sys.argv[1]]()
+    )

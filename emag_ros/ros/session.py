@@ -1,0 +1,32 @@
+"""A short-lived node for a command, which leaves Ctrl-C to Python."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+
+
+def stay_on_this_machine() -> None:
+    """Keep the DDS traffic of this process and its children off the network."""
+    if os.environ.get("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+
+
+@contextmanager
+def command_node(name: str) -> Iterator[Any]:
+    """A node in a context of its own. Spin it with `node.executor.spin_once`."""
+    context = rclpy.Context()
+    context.init(args=[])
+    node = rclpy.create_node(f"{name}_{os.getpid()}", context=context)
+    executor = SingleThreadedExecutor(context=context)  # the node holds it only weakly
+    executor.add_node(node)
+    try:
+        yield node
+    finally:
+        executor.shutdown()
+        node.destroy_node()
+        context.try_shutdown()
