@@ -32,7 +32,7 @@ def generate(name: str, text: str, mode: int) -> str:
 def executable(name: str, module: str, function: str) -> str:
     """Write a program for <venv>/lib/emag_ros that runs with that venv's interpreter."""
     text = Path("scripts/executable.in").read_text()
-    text = text.replace("@python@", "${0%/*}/../../bin/python3")
+    text = text.replace("@python@", '$(cd -P "${0%/*}/../.." && pwd)/bin/python3')
     text = text.replace("@module@", module).replace("@function@", function)
     return generate(name, text, 0o755)
 

@@ -14,6 +14,9 @@ FORMAT_VERSION = 1
 METADATA_KEY = "emag"  # holds the description, as JSON
 WEIGHTS = Path(__file__).parent / "weights"
 
+_FOR_BOXES = ("area", "multiple", "hand_threshold", "object_threshold")
+_NEEDED = {"detector": _FOR_BOXES, "teacher": _FOR_BOXES, "forecaster": ("lags", "horizons")}
+
 # Best first. TensorRT takes minutes to build an engine, so `auto` leaves it out.
 _PROVIDERS = {
     "auto": ["CUDAExecutionProvider", "CPUExecutionProvider"],
@@ -60,6 +63,11 @@ class OnnxModel:
         return outputs
 
 
+def may_use_gpu(device: str) -> bool:
+    """Whether `device` can mean a GPU with this build of ONNX Runtime."""
+    return _providers(device)[0][0] != "CPUExecutionProvider"
+
+
 def read_description(path: Path, metadata: Mapping[str, str], kind: str) -> dict[str, Any]:
     """The description in an ONNX file's metadata, which must be of `kind` and of a known format."""
     try:
@@ -72,6 +80,8 @@ def read_description(path: Path, metadata: Mapping[str, str], kind: str) -> dict
         ) from error
     if found != kind:
         raise EmagError(f"{path}: this is a {found} model, where a {kind} model is needed")
+    if missing := [name for name in _NEEDED[kind] if name not in description]:
+        raise EmagError(f"{path}: its '{METADATA_KEY}' metadata lacks {', '.join(missing)}")
     return description
 
 

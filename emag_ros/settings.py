@@ -93,11 +93,14 @@ def refuse_unknown(names: Iterable[str], known: Iterable[str], what: str = "a se
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    """A YAML file of `name: value` lines."""
+    """A YAML file of `name: value` lines. Plain names are read in any letter case."""
     try:
         document = yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
         raise EmagError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(document, dict | None):
         raise EmagError(f"{path}: it must hold `name: value` lines")
-    return document or {}
+    return {
+        str(name).lower() if str(name).isidentifier() else name: value
+        for name, value in (document or {}).items()
+    }

@@ -54,7 +54,7 @@ def _processes(context: LaunchContext) -> list[Any]:
             name="play",
             additional_env=chosen.environment,
             output="screen",
-            on_exit=lambda event, context: _fail_if_refused(event, context) or Shutdown(),
+            on_exit=_stop_at_the_end,
         )
         actions.append(play)
     fixed_frame = ["-f", given["target_frame"]] if given["target_frame"] else []
@@ -72,3 +72,9 @@ def _fail_if_refused(event: Any, _: LaunchContext) -> None:
     """Respawning won't mend a bad model file or parameter."""
     if event.returncode == REFUSED:
         raise EmagError(f"{event.process_name} refused its input; its error is above")
+
+
+def _stop_at_the_end(event: Any, context: LaunchContext) -> Shutdown:
+    if event.returncode and not context.is_shutdown:
+        raise EmagError("the replay failed; its error is above")
+    return Shutdown(reason="the bag has ended")

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +20,18 @@ class MediaPipe:
 
     def __init__(self, process: "subprocess.Popen[bytes]", python: Path) -> None:
         self._process, self._python = process, python
-        self.seconds = 0.0  # that its last `process` call took, without the transfer
 
     def find(self, image: Array) -> tuple[Array, Array]:
         """Boxes (N, 4) in pixels, and sides (N,): 0 for left."""
+        answer = self._ask(image)
+        boxes = np.reshape(answer["boxes"], (-1, 4)).clip(0, image.shape[1::-1] * 2)
+        return boxes, np.array(answer["sides"], int)
+
+    def time(self, image: Array) -> float:
+        """The seconds of its `process` call, without the transfer or the change to RGB."""
+        return float(self._ask(image)["seconds"])
+
+    def _ask(self, image: Array) -> Any:
         assert self._process.stdin
         assert self._process.stdout
         with suppress(BrokenPipeError):
@@ -30,10 +39,7 @@ class MediaPipe:
             self._process.stdin.flush()
         if not (line := self._process.stdout.readline()):
             raise EmagError(f"{self._python}: it can't run MediaPipe; install mediapipe==0.10.21")
-        answer = json.loads(line)
-        self.seconds = answer["seconds"]
-        boxes = np.reshape(answer["boxes"], (-1, 4)).clip(0, image.shape[1::-1] * 2)
-        return boxes, np.array(answer["sides"], int)
+        return json.loads(line)
 
 
 def interpreter(given: Path | None) -> Path | None:

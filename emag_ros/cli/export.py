@@ -16,15 +16,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             type=shared.positive(float),
             help="a detector's, over its recipe's",
         )
+    parser.add_argument(
+        "--int8", type=Path, metavar="COCO", help="quantise a detector, calibrating on these stills"
+    )
     shared.add_overwrite(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:
     """Export the moving average of the weights."""
+    from emag_ros.learning.detection.coco import read_coco
     from emag_ros.learning.export import export
 
     thresholds = {name: getattr(options, name) for name in ("hand_threshold", "object_threshold")}
     changes = {name: value for name, value in thresholds.items() if value}
-    export(options.folder, options.out, changes, overwrite=options.overwrite)
+    stills = read_coco(options.int8) if options.int8 else []
+    export(options.folder, options.out, changes, stills, overwrite=options.overwrite)
     print(f"wrote {options.out}")

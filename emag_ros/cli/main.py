@@ -14,6 +14,7 @@ _NEEDS_ROS = "ROS 2 and our messages: source your workspace, or pip install ./pi
 _NEEDS_TRAINING = "the training libraries: pip install '.[train]'"
 _MISSING = {
     **dict.fromkeys(("rclpy", "emag_ros.msg", "sensor_msgs", "std_msgs"), _NEEDS_ROS),
+    "matplotlib": "matplotlib for its plot: pip install '.[bench]'",
     **dict.fromkeys(("torch", "timm", "transformers", "onnx", "safetensors"), _NEEDS_TRAINING),
 }
 
@@ -24,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that outputs are closed
     _log_to_stderr()
     try:
-        options = _parser().parse_args(arguments)
+        options = parser().parse_args(arguments)
         return int(options.run(options) or 0)
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -40,7 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return REFUSED
 
 
-def _parser() -> argparse.ArgumentParser:
+def parser() -> argparse.ArgumentParser:
+    """Each subcommand sets `run`, a function of the options."""
     from emag_ros.cli import (
         bench,
         demo,
@@ -55,15 +57,15 @@ def _parser() -> argparse.ArgumentParser:
         train,
     )
 
-    parser = argparse.ArgumentParser(
+    root = argparse.ArgumentParser(
         prog="emag", description="Forecast where a camera wearer's hands will be."
     )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = root.add_subparsers(required=True, metavar="COMMAND")
     for module in demo, run, play, forecast, doctor, label, prepare, train, export, evaluate, bench:
         name, summary = module.__name__.rpartition(".")[2], str(module.__doc__)
         command = commands.add_parser(name, help=summary.splitlines()[0], description=summary)
         module.add_arguments(command)
-    return parser
+    return root
 
 
 def _log_to_stderr() -> None:

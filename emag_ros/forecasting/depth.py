@@ -19,7 +19,7 @@ _SAMPLES_A_SIDE = 32
 _FIT_SECONDS = 0.2
 _FASTEST = 2.0  # metres a second
 _MOMENTUM_SECONDS = 0.2  # a hand's present speed says little about it after that
-_READING_DEVIATION = 0.025  # the sensor's noise, and the hand's centre lying behind its skin
+_READING_DEVIATION = 0.025  # the sensor's noise, and the hand's pose
 _DRIFT = 0.1  # the deviation after one second: a reach that hasn't begun
 
 

@@ -13,6 +13,7 @@ from emag_ros.observation import Observation
 
 _SIDES = ("left", "right")
 _CENTRE_DEVIATION = 0.015  # metres between a box's centre and the hand's
+_SKIN_TO_CENTRE = 0.025  # metres; a sensor sees the nearest part of the hand
 _HEAD_DRIFT = 0.04  # metres a second of the head's translation, which anchoring can't take out
 _UNSEEN_DRIFT = 0.2  # metres a second, of a hand that is bridged
 
@@ -39,7 +40,7 @@ class Locator:
             along_axis = read_hand_depth(depth, hand.box / np.tile(observation.view.size, 2))
             (ray,), _ = self._camera.rays(centres(hand.box)[None])
             if along_axis is not None and np.isfinite(ray[2]):
-                self._ranges[side].add(observation.time, along_axis / ray[2])
+                self._ranges[side].add(observation.time, along_axis / ray[2] + _SKIN_TO_CENTRE)
 
     def locate(self, forecast: Forecast, pose: Array | None = None) -> Forecast:
         """The forecast with rays, and with points for each hand whose depth is known.

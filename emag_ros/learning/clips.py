@@ -4,6 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from emag_ros.errors import EmagError
@@ -72,7 +73,7 @@ def read_clip_list(path: Path) -> list[Clip]:
             header = [cell.lower() for cell in row]
             if "clip" in header:
                 return [
-                    _listed_clip(path, number, dict(zip(header, cells, strict=False)))
+                    _listed_clip(path, number, dict(zip_longest(header, cells, fillvalue="")))
                     for number, cells in rows[position + 1 :]
                 ]
     raise EmagError(f"{path}: a clip list needs a header row with a column named clip")

@@ -3,7 +3,7 @@
 import json
 import logging
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,8 @@ from torch import nn
 from emag_ros.arrays import Array
 from emag_ros.errors import EmagError
 from emag_ros.learning.checkpoints import Checkpoint
+from emag_ros.learning.detection.coco import Still
+from emag_ros.learning.detection.quantise import quantise
 from emag_ros.learning.torch_model import TorchModel
 from emag_ros.models import FORMAT_VERSION, METADATA_KEY, Model, OnnxModel
 from emag_ros.recordings.outputs import new_file
@@ -34,10 +36,22 @@ class _Signature:
     outputs: list[str]
 
 
-def export(run: Path, path: Path, changes: Mapping[str, Any], *, overwrite: bool = False) -> None:
-    """Export the moving average of the run's weights. `changes` amend its description."""
+def export(
+    run: Path,
+    path: Path,
+    changes: Mapping[str, Any],
+    int8_stills: Sequence[Still] = (),
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Export the moving average of the run's weights. `changes` amend its description.
+
+    With `int8_stills` to calibrate on, a detector is made INT8.
+    """
     checkpoint = Checkpoint.load(run)
     description = {**checkpoint.record["description"], **changes, "format_version": FORMAT_VERSION}
+    if int8_stills and description["kind"] != "detector":
+        raise EmagError(f"{run}: it trained a {description['kind']}, and INT8 is for detectors")
     signature = _signature(description)
     signature.network.load_state_dict(checkpoint.parts["average"])
     signature.network.eval()
@@ -48,6 +62,8 @@ def export(run: Path, path: Path, changes: Mapping[str, Any], *, overwrite: bool
         exported = OnnxModel(temporary, description["kind"], "cpu")
         for example in signature.examples:
             check_agreement(TorchModel(signature.network, description), exported, example)
+        if int8_stills:
+            quantise(temporary, int8_stills)
 
 
 def check_agreement(original: Model, exported: Model, inputs: Mapping[str, Array]) -> None:
@@ -109,8 +125,13 @@ def _to_onnx(signature: _Signature) -> onnx.ModelProto:
         )
     assert program is not None
     # Fold the arithmetic on shapes, which would keep the runtime from fusing, but none on weights.
+    weights = set(signature.network.state_dict())
     onnxscript.optimizer.fold_constants(
-        program.model, onnx_shape_inference=True, input_size_limit=4
+        program.model,
+        onnx_shape_inference=True,
+        should_fold=lambda node: (
+            False if any(v and v.name in weights for v in node.inputs) else None
+        ),
     )
     onnxscript.optimizer.remove_unused_nodes(program.model)
     model: onnx.ModelProto = program.model_proto

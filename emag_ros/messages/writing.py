@@ -4,6 +4,7 @@ import array
 from collections.abc import Callable
 from typing import Any
 
+import cv2
 import numpy as np
 
 from emag_ros.arrays import Array
@@ -46,8 +47,7 @@ class MessageWriter:
         """sensor_msgs/Image; an empty one for None."""
         if pixels is None:
             return self.make("sensor_msgs/Image", header=header, encoding=encoding)
-        data = array.array("B")  # rclpy takes this type as it is, and copies any other slowly
-        data.frombytes(np.ascontiguousarray(pixels).data.cast("B"))
+        data = _data(pixels)
         height, width = pixels.shape[:2]
         return self.make(
             "sensor_msgs/Image",
@@ -58,6 +58,11 @@ class MessageWriter:
             step=len(data) // height,
             data=data,
         )
+
+    def jpeg(self, header: Any, bgr: Array) -> Any:
+        """sensor_msgs/CompressedImage."""
+        data = _data(cv2.imencode(".jpg", bgr)[1])
+        return self.make("sensor_msgs/CompressedImage", header=header, format="jpeg", data=data)
 
     def observation(self, header: Any, observation: Observation) -> Any:
         """emag_ros/EgoObservation, whose `boxes`, `ego_motion` and `flow` are messages too."""
@@ -161,3 +166,10 @@ class MessageWriter:
 
     def _pixel(self, xy: Numbers) -> Any:
         return self.make("emag_ros/Pixel", x=xy[0], y=xy[1])
+
+
+def _data(values: Array) -> "array.array[int]":
+    """rclpy takes this type as it is, and copies any other slowly."""
+    data = array.array("B")
+    data.frombytes(np.ascontiguousarray(values).data.cast("B"))
+    return data

@@ -12,7 +12,7 @@ from emag_ros.clock import Clock, Step
 from emag_ros.errors import EmagError
 from emag_ros.homographies import in_coordinates
 from emag_ros.limits import check_size
-from emag_ros.models import WEIGHTS, OnnxModel
+from emag_ros.models import WEIGHTS, OnnxModel, may_use_gpu
 from emag_ros.observation import Observation, ObservedHand
 from emag_ros.perception.detector import Detector
 from emag_ros.perception.ego_motion import estimate_homography
@@ -21,6 +21,7 @@ from emag_ros.perception.tracker import BRIDGE_SECONDS, HandTracker
 from emag_ros.view import View
 
 SHIPPED_DETECTOR = WEIGHTS / "detector.onnx"
+SHIPPED_INT8_DETECTOR = WEIGHTS / "detector_int8.onnx"  # the same network, for CPUs
 
 # A repeat survives video compression as a change far smaller than the frames before it had.
 _REPEAT_SHARE_OF_CHANGE = 0.25
@@ -48,7 +49,9 @@ class Perception:
         mounting: str = "upright",
         bridge_seconds: float = BRIDGE_SECONDS,
     ) -> None:
-        self.detector = Detector(OnnxModel(detector_model or SHIPPED_DETECTOR, "detector", device))
+        shipped = SHIPPED_DETECTOR if may_use_gpu(device) else SHIPPED_INT8_DETECTOR
+        self.detector_path = detector_model or shipped
+        self.detector = Detector(OnnxModel(self.detector_path, "detector", device))
         self.tracker = HandTracker(self.detector.hand_threshold, bridge_seconds)
         self.mounting = mounting
         self._clock = Clock()
@@ -96,7 +99,7 @@ class Perception:
                     last,
                     time=self._clock.now,
                     interval=interval,
-                    homography=np.eye(3),
+                    homography=None if last.homography is None else np.eye(3),
                     flow=None,
                     repeated=True,
                 )

@@ -1,11 +1,14 @@
 """The chance that a forecast path enters a box, in an image or in space."""
 
+from statistics import NormalDist
+
 import numpy as np
 
 from emag_ros.arrays import Array
 
-_HALF_OF_DRAWS = np.random.default_rng(0).standard_normal((128, 3))
-_DRAWS = np.vstack([_HALF_OF_DRAWS, -_HALF_OF_DRAWS])  # fixed, so that equal forecasts agree
+# A Latin hypercube: exact along each axis, and fixed, so that equal forecasts agree.
+_QUANTILES = [NormalDist().inv_cdf((index + 0.5) / 256) for index in range(256)]
+_DRAWS = np.random.default_rng(0).permuted(np.tile(_QUANTILES, (3, 1)), axis=1).T
 
 
 def entry_chance(means: Array, covariances: Array, low: Array, high: Array) -> Array:

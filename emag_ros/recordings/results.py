@@ -11,6 +11,8 @@ from typing import Any
 from emag_ros.drawing.overlay import Overlay
 from emag_ros.errors import EmagError
 from emag_ros.forecasting.forecast import Forecast
+from emag_ros.messages.markers import marker_array
+from emag_ros.messages.writing import MessageWriter
 from emag_ros.observation import Observation
 from emag_ros.recordings.outputs import VideoWriter, new_file
 from emag_ros.recordings.recording import Frame
@@ -91,10 +93,29 @@ def _csv_rows(path: Path) -> Iterator[Write]:
         yield write
 
 
-def _mcap(path: Path) -> AbstractContextManager[Write]:
-    from emag_ros.recordings.mcap_results import mcap_results  # its libraries are slow to import
+@contextmanager
+def _mcap(path: Path) -> Iterator[Write]:
+    """The nodes' topics, but for the flow and the observation, which are bulky."""
+    from emag_ros.recordings.mcap_writer import bag_types, mcap_writer  # slow to import
 
-    return mcap_results(path, FORMAT_VERSION)
+    messages, overlay = MessageWriter(bag_types), Overlay()
+    with mcap_writer(path, {"format_version": str(FORMAT_VERSION)}) as add:
+
+        def write(frame: Frame, observation: Observation, forecast: Forecast) -> None:
+            header = messages.header(frame.stamp_ns, frame.frame_id)
+            observed = messages.observation(header, observation)
+            drawn = overlay.draw(frame.image, observation, forecast)
+            topics = {
+                "boxes": observed.boxes,
+                "ego_motion": observed.ego_motion,
+                "hand_forecast": messages.forecast(header, forecast),
+                "markers": marker_array(messages, header, forecast),
+                "debug_image/compressed": messages.jpeg(header, drawn),
+            }
+            for topic, message in topics.items():
+                add(f"/emag/{topic}", message, frame.stamp_ns)
+
+        yield write
 
 
 @contextmanager

@@ -11,7 +11,13 @@ from emag_ros.errors import EmagError
 from emag_ros.recordings.images import ImageDecoder, video_codec
 from emag_ros.ros.base import QUEUE_DEPTH, EmagNode
 from emag_ros.ros.diagnostics import STALE_SECONDS
-from emag_ros.ros.subscriptions import IMAGE_TYPES, MatchingSubscription, image_topics, resolve
+from emag_ros.ros.subscriptions import (
+    IMAGE_TYPES,
+    LOSSY_ADVICE,
+    MatchingSubscription,
+    image_topics,
+    resolve,
+)
 
 _IDLE = 0.003  # seconds; a message that comes sooner after our work was waiting in the queue
 _WARNING_PERIOD = 30.0
@@ -35,10 +41,14 @@ class CameraFeed:
         self._finished_at = 0.0
         self._look_again = node.create_guard_condition(self._process_once_drained)
         node.while_active.callback(node.destroy_guard_condition, self._look_again)
-        MatchingSubscription(node, [topic, f"{self._topic}/compressed"], IMAGE_TYPES, self._receive)
+        self._subscription = MatchingSubscription(
+            node, [topic, f"{self._topic}/compressed"], IMAGE_TYPES, self._receive
+        )
         node.every(0.5, self._warn_if_silent)
 
     def _receive(self, message: Any) -> None:
+        if self._subscription.may_lose(message):
+            self._node.get_logger().warning(LOSSY_ADVICE, once=True)
         self._waiting.append(message)
         if len(self._waiting) == 1 and time.monotonic() - self._finished_at > _IDLE:
             self._process()

@@ -12,10 +12,10 @@ from emag_ros.messages.reading import nanoseconds, read_forecast, seconds
 from emag_ros.msg import HandForecast
 from emag_ros.recordings.images import ImageDecoder
 from emag_ros.recordings.outputs import VideoWriter
-from emag_ros.ros.launching import plan
+from emag_ros.ros.launching import plan, stay_on_this_machine
 from emag_ros.ros.messages import MESSAGES
 from emag_ros.ros.probe import Probe
-from emag_ros.ros.session import command_node, stay_on_this_machine
+from emag_ros.ros.session import command_node
 from emag_ros.ros.supervisor import Supervisor
 from emag_ros.sample import Scene
 

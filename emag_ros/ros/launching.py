@@ -3,6 +3,7 @@
 import json
 import os
 import posixpath
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,6 +54,10 @@ def plan(given: Mapping[str, Any]) -> Plan:
         name: _switch(name, given[name]) for name in SWITCHES if given.get(name) not in ("", None)
     }
     namespace = "/" + values.pop("namespace", "emag").strip("/")
+    if not re.fullmatch(r"/|(/[A-Za-z_]\w*)+", namespace, re.ASCII):
+        raise EmagError(
+            f"namespace is {namespace!r}: use letters, digits and _, with no digit first"
+        )
     bag, params_file = values.pop("bag", ""), values.pop("params_file", "")
     if "use_sim_time" in switches:
         values["use_sim_time"] = switches["use_sim_time"]
@@ -78,6 +83,13 @@ def plan(given: Mapping[str, Any]) -> Plan:
     return Plan(namespace, executables, play_arguments, environment)
 
 
+def stay_on_this_machine() -> None:
+    """Keep the DDS traffic of this process and its children off the network."""
+    if os.environ.get("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+
+
 def _parameters(
     arguments: dict[str, Any], params_file: str, namespace: str, *, replaying: bool
 ) -> dict[str, dict[str, Any]]:
@@ -89,7 +101,7 @@ def _parameters(
         node: {"use_sim_time": replaying, **from_file.get(node, {}), **own_values(node, arguments)}
         for node in NODES
     }
-    # The forecast node looks for CameraInfo beside the images, and the zone is where the points are.
+    # CameraInfo is looked for beside the images, and the zone is in the frame of the points.
     image_topic = merged["preprocess"].setdefault("image_topic", DEFAULT_IMAGE_TOPIC)
     merged["forecast"]["image_topic"] = image_topic
     if frame := merged["forecast"].get("target_frame"):

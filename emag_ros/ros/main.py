@@ -38,6 +38,16 @@ def _run(names: Sequence[str]) -> int:
         signal.signal(number, lambda *_: stop.set())
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle pools spin on the robot's cores
 
+    try:
+        _spin(names, stop)
+    except (EmagError, ImportError) as error:
+        hint = f" (in {sys.executable})" if isinstance(error, ImportError) else ""
+        print(f"{' and '.join(names)}: {error}{hint}", file=sys.stderr)
+        return REFUSED
+    return 0
+
+
+def _spin(names: Sequence[str], stop: threading.Event) -> None:
     import cv2
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
@@ -48,8 +58,7 @@ def _run(names: Sequence[str]) -> int:
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:  # such as a parameter file that doesn't parse
-        print(f"{names[0]}: {' '.join(str(error).split())}", file=sys.stderr)
-        return REFUSED
+        raise EmagError(" ".join(str(error).split())) from error
     executor = SingleThreadedExecutor()
     try:
         for name in names:
@@ -58,15 +67,11 @@ def _run(names: Sequence[str]) -> int:
             node.start()
         while not stop.is_set():
             executor.spin_once(timeout_sec=0.25)
-    except EmagError as error:
-        rclpy.logging.get_logger(name).fatal(str(error))
-        return REFUSED
     finally:
         for node in executor.get_nodes():
             node.while_active.close()
             node.destroy_node()
         rclpy.try_shutdown()
-    return 0
 
 
 def _node(name: str) -> Any:

@@ -111,14 +111,16 @@ def read_parameter_file(path: Path, namespace: str) -> dict[str, dict[str, Any]]
         try:
             if not nodes and difflib.get_close_matches(last, NODES, cutoff=0.75):
                 refuse_unknown([last], NODES, "a node")
+            if not nodes and not scope and last in NODES:
+                raise EmagError(f"no node is named, as ours are in a namespace; write /**/{last}")
             for node in nodes:
                 values[node] |= own_values(node, given, shared=len(nodes) > 1)
         except EmagError as error:
             raise EmagError(f"{path}: under {name}, {error}") from error
     if sections and not any(values.values()):
         raise EmagError(
-            f"{path}: none of its sections ({', '.join(name for name, _ in sections)}) names a node "
-            f"in the namespace {namespace}; write them as /**/preprocess and /**/forecast"
+            f"{path}: none of its sections ({', '.join(name for name, _ in sections)}) names a "
+            f"node in the namespace {namespace}; write them as /**/preprocess and /**/forecast"
         )
     return values
 
@@ -137,7 +139,7 @@ def _sections(mapping: Any, name: str, path: Path) -> list[tuple[str, dict[str, 
 
 def _flattened(mapping: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
     """Nested names are joined by dots. Our own are read in any letter case."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in mapping.items():
         name = f"{prefix}{key}" if prefix or "." in str(key) else str(key).lower()
         flat |= _flattened(value, f"{name}.") if isinstance(value, dict) else {name: value}

@@ -9,13 +9,6 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 
 
-def stay_on_this_machine() -> None:
-    """Keep the DDS traffic of this process and its children off the network."""
-    if os.environ.get("ROS_DISTRO") == "humble":
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-
-
 @contextmanager
 def command_node(name: str) -> Iterator[Any]:
     """A node in a context of its own. Spin it with `node.executor.spin_once`."""

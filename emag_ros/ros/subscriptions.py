@@ -19,6 +19,11 @@ IMAGE_TYPES = (
     "sensor_msgs/msg/CompressedImage",
     "foxglove_msgs/msg/CompressedVideo",
 )
+LOSSY_ADVICE = (
+    "large best-effort images are often lost: make the camera reliable or compressed, or start it "
+    "with FASTRTPS_DEFAULT_PROFILES_FILE set to emag_ros's config/large_images.xml"
+)
+_SHARED_MEMORY_BYTES = 2**19  # of a Fast DDS sender, by default
 _LOOK_PERIOD = 0.1  # seconds
 
 
@@ -38,6 +43,10 @@ class MatchingSubscription:
         self._subscription: Any = None
         node.every(_LOOK_PERIOD, self._look)
         node.while_active.callback(self._unsubscribe)
+
+    def may_lose(self, message: Any) -> bool:
+        """Whether messages as large as this one are often lost on their way here."""
+        return self._offer is not None and is_lossy(self._offer[2], len(message.data))
 
     def _look(self) -> None:
         offers = ((topic, offer_on(self._node, topic, self._types)) for topic in self._topics)
@@ -73,6 +82,13 @@ def offer_on(node: Any, topic: str, types: Sequence[str]) -> tuple[str, Any] | N
     reliable = all(p.qos_profile.reliability == ReliabilityPolicy.RELIABLE for p in publishers)
     reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
     return publishers[-1].topic_type, reliability
+
+
+def is_lossy(reliability: Any, message_bytes: int) -> bool:
+    """Only the sender can mend this: see LOSSY_ADVICE."""
+    return bool(
+        reliability == ReliabilityPolicy.BEST_EFFORT and message_bytes > _SHARED_MEMORY_BYTES
+    )
 
 
 def resolve(node: Any, topic: str) -> str:

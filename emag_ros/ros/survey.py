@@ -1,6 +1,7 @@
 """What `emag doctor` finds out about ROS and the cameras on it."""
 
 import importlib.util
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +16,7 @@ from emag_ros.recordings.images import ImageDecoder, is_depth
 from emag_ros.ros.messages import message_class
 from emag_ros.ros.probe import Probe
 from emag_ros.ros.session import command_node
-from emag_ros.ros.subscriptions import IMAGE_TYPES, image_topics, offer_on
+from emag_ros.ros.subscriptions import IMAGE_TYPES, LOSSY_ADVICE, image_topics, is_lossy, offer_on
 
 _OPTIONAL = {
     "emag_ros.msg": "no node can start: source your workspace, or pip install ./pip_ros",
@@ -25,7 +26,6 @@ _OPTIONAL = {
 }
 _DISCOVERY_SECONDS = 1.0
 _SLOWEST_USEFUL_RATE = 10.0
-_LARGEST_SAFE_BEST_EFFORT = 2**19  # bytes: Fast DDS's shared-memory segment
 
 
 def describe_ros(environment: Mapping[str, str]) -> Iterator[str]:
@@ -87,7 +87,6 @@ def _describe_camera(
         probe.node.destroy_subscription(subscription)
 
     qos, message = reliability.name.lower().replace("_", " "), heard.last
-    lossy = reliability == any_camera
     if message is None:
         yield f"{topic}: {type_name}, {qos}, nothing arrived in {seconds:g} s"
     else:
@@ -96,8 +95,8 @@ def _describe_camera(
         yield from (f"  {advice}" for advice in _advice(topic, message, info.last))
         if heard.count / seconds < _SLOWEST_USEFUL_RATE:
             yield f"  under {_SLOWEST_USEFUL_RATE:g} Hz, forecasts lose the hand's fresh velocity"
-    if lossy and (message is None or len(message.data) > _LARGEST_SAFE_BEST_EFFORT):
-        yield "  large best-effort images get lost: make it reliable, or use large_images.xml"
+    if is_lossy(reliability, len(message.data) if message else sys.maxsize):
+        yield f"  {LOSSY_ADVICE}"
 
 
 def _advice(topic: str, message: Any, info: Any) -> Iterator[str]:

@@ -13,7 +13,13 @@ Random = np.random.Generator
 
 
 def reframe(
-    image: Array, boxes: Array, labels: Array, size: tuple[int, int], area: int, rng: Random
+    image: Array,
+    boxes: Array,
+    labels: Array,
+    size: tuple[int, int],
+    area: int,
+    rng: Random,
+    smallest_zoom: float = 0.8,
 ) -> tuple[Array, Array, Array]:
     """Zoom, turn, flip and crop to `size`, round the scale at which the image has `area` pixels."""
     source = np.array(image.shape[1::-1], float)
@@ -21,7 +27,7 @@ def reframe(
     hand_side = math.sqrt(areas(hands).mean() / source.prod()) if len(hands) else 0.2
     # Small hands are enlarged most: users' hands fill up to a third of the view.
     widest_zoom = np.clip(0.36 / hand_side, 1.15, 2.4)
-    zoom = _log_uniform(rng, 0.8, widest_zoom if rng.random() < 0.6 else 1.2)
+    zoom = _log_uniform(rng, smallest_zoom, widest_zoom if rng.random() < 0.6 else 1.2)
     stretch = _log_uniform(rng, 0.9, 1.11) ** np.array([1, -1])
     scale = zoom * stretch * math.sqrt(area / source.prod())
 
@@ -79,7 +85,7 @@ def put_on_gloves(image: Array, boxes: Array, labels: Array, rng: Random) -> Arr
     return image
 
 
-def relight(image: Array, rng: Random) -> Array:
+def relight(image: Array, rng: Random, grey_share: float = 0.17) -> Array:
     """Another camera in other light: tone, colour, shadows, blur, noise and compression."""
     height, width = image.shape[:2]
     if rng.random() < 0.3:
@@ -87,7 +93,7 @@ def relight(image: Array, rng: Random) -> Array:
         field = cv2.resize(np.clip(shade * 64, 0, 255).astype(np.uint8), (width, height))
         image = cv2.multiply(image, field, scale=1 / 64)
 
-    saturation = 0.0 if rng.random() < 0.17 else _log_uniform(rng, 0.55, 1.5)
+    saturation = 0.0 if rng.random() < grey_share else _log_uniform(rng, 0.55, 1.5)
     grey = np.tile([0.114, 0.587, 0.299], (3, 1))
     hue = rng.normal(0, 0.6 if rng.random() < 0.1 else 0.1) * np.cross(np.eye(3), [1, 1, 1]) / 2
     image = cv2.transform(image, grey + saturation * (np.eye(3) - grey + hue))

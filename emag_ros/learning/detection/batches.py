@@ -9,10 +9,13 @@ from emag_ros.arrays import Array
 from emag_ros.learning.detection import augment, heatmaps
 from emag_ros.learning.detection.coco import Still
 from emag_ros.learning.detection.network import DetectorNetwork
+from emag_ros.learning.recipes import DetectorRecipe
+from emag_ros.perception.scaling import working_size
 
-# Width, height. Crops round the hands teach as much as whole frames, in 60% of the time.
+# Width, height. Crops round the hands teach as much as whole frames, in half the time.
 _CROPS = [(192, 160), (192, 160), (224, 128), (160, 160), (224, 160), (160, 192)]
-_WHOLE_FRAMES = [(224, 224), (288, 160), (256, 192)]
+_ASPECTS = [(1, 1), (16, 9), (4, 3)]  # of whole frames
+_GLOVE_SHARE = 0.15
 
 
 def sampling_weights(sources: Sequence[tuple[Sequence[Still], float]]) -> Array:
@@ -28,24 +31,36 @@ def sampling_weights(sources: Sequence[tuple[Sequence[Still], float]]) -> Array:
 class DetectorBatches:
     """Called with a random generator, gives one batch of augmented views and their targets."""
 
-    def __init__(self, sources: Sequence[tuple[Sequence[Still], float]], batch_size: int) -> None:
+    def __init__(
+        self, sources: Sequence[tuple[Sequence[Still], float]], recipe: DetectorRecipe
+    ) -> None:
         self._stills = [still for stills, _ in sources for still in stills]
         self._weights = sampling_weights(sources)
-        self._batch_size = batch_size
+        self._recipe, self._area = recipe, recipe.side**2
+        whole_frames = [
+            working_size(*shape, self._area, DetectorNetwork.multiple) for shape in _ASPECTS
+        ]
+        self._sizes = _CROPS + whole_frames
 
     def __call__(self, rng: np.random.Generator) -> dict[str, Array]:
-        sizes = _CROPS + _WHOLE_FRAMES
-        size = sizes[rng.integers(len(sizes))]
-        chosen = rng.choice(len(self._stills), self._batch_size, p=self._weights)
-        views = [_view(self._stills[index], size, rng) for index in chosen]
+        size = self._sizes[rng.integers(len(self._sizes))]
+        chosen = rng.choice(len(self._stills), self._recipe.batch_size, p=self._weights)
+        views = [self._view(self._stills[index], size, rng) for index in chosen]
         return {name: np.stack([view[name] for view in views]) for name in views[0]}
 
-
-def _view(still: Still, size: tuple[int, int], rng: np.random.Generator) -> dict[str, Array]:
-    image, boxes, labels = augment.reframe(
-        still.read(), still.boxes, still.labels, size, DetectorNetwork.area, rng
-    )
-    if rng.random() < 0.15:
-        image = augment.put_on_gloves(image, boxes, labels, rng)
-    targets = heatmaps.encode(still, boxes, labels, size, DetectorNetwork.stride)
-    return {"image": augment.relight(image, rng), **targets}
+    def _view(
+        self, still: Still, size: tuple[int, int], rng: np.random.Generator
+    ) -> dict[str, Array]:
+        image, boxes, labels = augment.reframe(
+            still.read(),
+            still.boxes,
+            still.labels,
+            size,
+            self._area,
+            rng,
+            self._recipe.smallest_zoom,
+        )
+        if rng.random() < _GLOVE_SHARE:
+            image = augment.put_on_gloves(image, boxes, labels, rng)
+        targets = heatmaps.encode(still, boxes, labels, size, DetectorNetwork.stride)
+        return {"image": augment.relight(image, rng, self._recipe.grey_share), **targets}

@@ -65,7 +65,9 @@ def encode(
     }
 
 
-def losses(maps: Tensor, targets: dict[str, Tensor]) -> dict[str, Tensor]:
+def losses(
+    maps: Tensor, targets: dict[str, Tensor], object_weight: float = 1.0
+) -> dict[str, Tensor]:
     """The terms of the loss for maps (B, CHANNELS, rows, columns), each a mean over images."""
     maps = maps.float()
     logits, heat = maps[:, :3], targets["heat"]
@@ -82,10 +84,11 @@ def losses(maps: Tensor, targets: dict[str, Tensor]) -> dict[str, Tensor]:
     return {
         "hand": focal[WEARER],
         "other_hand": 0.4 * focal[OTHER],
-        "object": 0.3 * focal[OBJECT],
+        "object": object_weight * 0.3 * focal[OBJECT],
         "side": weighted(side, 0),
         "hand_box": 4 * weighted(_giou_loss(_boxes(maps[:, HAND_BOX]), targets["boxes"][:, 0]), 0),
-        "object_box": weighted(_giou_loss(_boxes(maps[:, OBJECT_BOX]), targets["boxes"][:, 1]), 1),
+        "object_box": object_weight
+        * weighted(_giou_loss(_boxes(maps[:, OBJECT_BOX]), targets["boxes"][:, 1]), 1),
     }
 
 

@@ -34,14 +34,13 @@ class DetectorNetwork(nn.Module):
 
     stride = 8
     multiple = 32  # of H and W
-    area = 224 * 224  # the pixels that it is run at
 
-    def __init__(self, pretrained: bool = False) -> None:
+    def __init__(self, pretrained: bool = False, freeze_stem: bool = False) -> None:
         super().__init__()
         backbone: Any = timm.create_model(BACKBONE, pretrained=pretrained)
-        # Edges and colours need no retraining, and the largest maps cost the most to train.
         self.stem = nn.Sequential(backbone.conv_stem, backbone.bn1, backbone.blocks[0])
-        self.stem.requires_grad_(requires_grad=False)
+        self.stem.requires_grad_(not freeze_stem)
+        self._freeze_stem = freeze_stem
         self.to_8, self.to_16, self.to_32 = backbone.blocks[1:4]
 
         self.context = nn.Sequential(conv_block(128, 128, 5, groups=128), conv_block(128, 96))
@@ -51,9 +50,9 @@ class DetectorNetwork(nn.Module):
         self.output = map_layer(32)
 
     def train(self, mode: bool = True) -> "DetectorNetwork":
-        """The frozen stem keeps its statistics too."""
+        """A frozen stem keeps its statistics too."""
         super().train(mode)
-        self.stem.eval()
+        self.stem.train(mode and not self._freeze_stem)
         return self
 
     def maps(self, image: Tensor) -> Tensor:

@@ -31,12 +31,12 @@ def train_detector(
 ) -> None:
     """Each of `sources` gets an equal share of the batches, whatever its size."""
     torch.manual_seed(recipe.seed)
-    network = DetectorNetwork(pretrained=start_from is None)
+    network = DetectorNetwork(pretrained=start_from is None, freeze_stem=recipe.freeze_stem)
     if start_from:
         load_weights(network, start_from, "detector")
     description: dict[str, Any] = {
         "kind": "detector",
-        "area": network.area,
+        "area": recipe.side**2,
         "multiple": network.multiple,
         "hand_threshold": recipe.hand_threshold,
         "object_threshold": recipe.object_threshold,
@@ -53,8 +53,10 @@ def train_detector(
 
     task = Task(
         network.to(memory_format=torch.channels_last),
-        DetectorBatches(shares, recipe.batch_size),
-        lambda network, batch: heatmaps.losses(network.maps(batch["image"]), batch),
+        DetectorBatches(shares, recipe),
+        lambda network, batch: heatmaps.losses(
+            network.maps(batch["image"]), batch, recipe.object_weight
+        ),
         validate,
         {
             "description": description,

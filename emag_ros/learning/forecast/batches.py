@@ -9,12 +9,14 @@ from emag_ros.forecasting.baselines import HORIZONS
 from emag_ros.forecasting.history import read_steps
 from emag_ros.learning.forecast import mirror
 from emag_ros.learning.forecast.footage import Footage
-from emag_ros.learning.forecast.network import LAGS
+from emag_ros.learning.forecast.modalities import LAGS
 from emag_ros.learning.recipes import ForecasterRecipe
 
 _STRIDES = (1, 1, 2, 3)  # a quarter of each batch sees every second frame, a quarter every third
 _SLOWEST_RATE = 7  # frames a second; a clip is not thinned below it
 _SHORT_HISTORY_SHARE = 0.08
+_BRISK = 0.15  # view units a second; a hand this fast is drawn twice as often as a still one
+_ROLL, _SHIFT = 0.25, 0.06  # deviations of how the camera is worn: radians, and view units
 
 
 class ForecastBatches:
@@ -22,67 +24,103 @@ class ForecastBatches:
 
     def __init__(self, footage: Footage, recipe: ForecasterRecipe) -> None:
         self._footage, self._recipe = footage, recipe
-        times, lengths = footage.times, footage.last - footage.oldest
-        has_hand = footage.totals[:, row.PRESENT] + footage.totals[:, row.BOX_FIELDS] > 0
-        usable = has_hand & (times[footage.last] - times >= HORIZONS[1])
-        if not usable.any():
-            raise EmagError("there is nothing to train on: no hand was found in the footage")
-        # Weight by time, not by frames, and let no large group drown the others.
-        seconds = usable * (times[footage.last] - times[footage.oldest]) / np.maximum(lengths, 1)
-        _, groups = np.unique([clip.group for clip in footage.clips], return_inverse=True)
-        group = groups[footage.clip_of]
-        weights = seconds / (np.bincount(group, seconds)[group] + 30) ** recipe.group_balance
-        # For each stride: the frames that it keeps, and their cumulative chance of being drawn.
+        run_seconds = footage.times[footage.last] - footage.times[footage.oldest]
+        intervals = run_seconds / np.maximum(footage.last - footage.oldest, 1)
+        weights = _frame_weights(footage, intervals, recipe.group_balance)
+        # For each stride: the times of the frames that it keeps, and their cumulative chance.
         self._thinned = {}
         for stride in set(_STRIDES):
-            fast_enough = seconds * stride < 1 / _SLOWEST_RATE
-            if (chance := np.cumsum((weights * (fast_enough | (stride == 1)))[::stride]))[-1] > 0:
-                self._thinned[stride] = times[::stride].copy(), chance
+            fast_enough = (intervals * stride < 1 / _SLOWEST_RATE) | (stride == 1)
+            if (chance := np.cumsum((weights * fast_enough)[::stride]))[-1] > 0:
+                self._thinned[stride] = footage.times[::stride].copy(), chance
 
     def __call__(self, rng: np.random.Generator) -> dict[str, Array]:
         count = -(-self._recipe.batch_size // len(_STRIDES))
         parts = [self._draw(s if s in self._thinned else 1, count, rng) for s in _STRIDES]
-        frames, steps = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        frames, backwards, steps = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
         appearance, extent = self._footage.appearance[frames], self._footage.extent[frames]
 
         flipped = rng.random(len(steps)) < 0.5
         steps[flipped] = steps[flipped][..., mirror.ROW_ORDER] * mirror.ROW_SIGNS
         appearance[flipped] = appearance[flipped][:, mirror.PATCH_ORDER, :, ::-1]
-        zoom = np.exp(rng.uniform(-0.3, 1, len(steps)) * np.log(self._recipe.largest_zoom))
-        _zoom(steps, zoom.astype(np.float32))
+        zoom = self._recipe.largest_zoom ** rng.uniform(-0.3, 1, len(steps))
+        _reframe(
+            steps, zoom, rng.normal(0, _ROLL, len(steps)), rng.normal(0, _SHIFT, (len(steps), 2))
+        )
         return {
             "steps": steps[:, : len(LAGS)],
             "appearance": appearance,
             "extent": (extent * zoom[:, None]).astype(np.float32),
+            "backwards": backwards,
             "future": steps[:, len(LAGS) :],
         }
 
-    def _draw(self, stride: int, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Frames (B,), and their steps at the lags and then at the horizons."""
+    def _draw(self, stride: int, count: int, rng: np.random.Generator) -> tuple[Array, ...]:
+        """Frames (B,), which of them run backwards, and their steps at the lags and horizons."""
         footage, (times, chance) = self._footage, self._thinned[stride]
         newest = np.searchsorted(chance, rng.uniform(0, chance[-1], count), "right")
         frames = newest * stride
-        oldest = -(-footage.oldest[frames] // stride)
+        # A reach played backwards is still a reach, and footage of reaching is what is scarce.
+        backwards = rng.random(count) < self._recipe.backwards_share
+        pace = (1 - 2 * backwards) * self._recipe.largest_speed ** rng.uniform(-1, 1, count)
+
+        oldest, last = footage.oldest[frames], footage.last[frames]
         short = rng.random(count) < _SHORT_HISTORY_SHARE
-        cut = np.searchsorted(times, times[newest] - rng.random(count) ** 2 * LAGS[-1])
-        oldest = np.where(short, np.maximum(oldest, cut), oldest)
-
-        speed = self._recipe.largest_speed ** rng.uniform(-1, 1, (count, 1))
-        past = read_steps(times, footage.totals[::stride], newest, oldest, speed * LAGS)
-        ahead = speed * HORIZONS
-        future = read_steps(footage.times, footage.totals, frames, footage.oldest[frames], -ahead)
+        reach = np.where(short, np.maximum(1.5 * rng.random(count) ** 2 - 0.03, 0), np.inf)
+        run = -(-oldest // stride), last // stride
+        past = _read_run(times, footage.totals[::stride], newest, run, pace[:, None] * LAGS, reach)
+        future = _read_run(
+            footage.times, footage.totals, frames, (oldest, last), -pace[:, None] * HORIZONS
+        )
         future[..., row.MOTIONS] *= -1  # from now to then
-        future[footage.times[frames, None] + ahead > footage.times[footage.last[frames], None]] = 0
-        return frames, np.concatenate([past, future], 1)
+        return frames, backwards, np.concatenate([past, future], 1)
 
 
-def _zoom(steps: Array, zoom: Array) -> None:
-    """Enlarge (B, T, ROW_LENGTH) in place, as a longer lens would."""
+def _frame_weights(footage: Footage, intervals: Array, group_balance: float) -> Array:
+    """By time and not by frames; less in a large group; more where a hand is already moving."""
+    times = footage.times
+    has_hand = footage.totals[:, row.PRESENT] + footage.totals[:, row.BOX_FIELDS] > 0
+    seconds = intervals * (has_hand & (times[footage.last] - times[footage.oldest] > HORIZONS[-1]))
+    if not seconds.any():
+        raise EmagError("there is nothing to train on: no hand was found in the footage")
+    group = footage.group_of
+    travelled = footage.totals[:, row.HAND_FLOW].reshape(len(times), 2, -1, 2)[:, :, row.OWN]
+    earlier = np.maximum(np.searchsorted(times, times - 0.25), footage.oldest)
+    speed = np.linalg.norm(travelled - travelled[earlier], axis=-1).max(axis=1) / 0.25
+    crowding = (np.bincount(group, seconds)[group] + 30) ** group_balance
+    return seconds / crowding * (1 + np.minimum(speed, 1) / _BRISK)
+
+
+def _read_run(
+    times: Array,
+    totals: Array,
+    now: Array,
+    run: tuple[Array, Array],
+    lags: Array,
+    reach: Array | float = np.inf,
+) -> Array:
+    """`read_steps` in either direction, masked beyond the run and beyond `reach` seconds."""
+    before, after = (np.minimum(np.abs(times[now] - times[end]), reach)[:, None] for end in run)
+    within = np.clip(lags, -after, before)
+    steps = read_steps(times, totals, now, run[0], within)
+    steps[np.abs(within - lags) > 1e-3, row.STATE] = 0
+    return steps
+
+
+def _reframe(steps: Array, zoom: Array, roll: Array, shift: Array) -> None:
+    """(B, T, ROW_LENGTH) in place, as through a longer lens that is worn a little askew."""
+    cos, sin = np.cos(roll), np.sin(roll)
+    linear = (
+        (zoom * np.array([[cos, sin], [-sin, cos]])).transpose(2, 0, 1).astype(np.float32)[:, None]
+    )
     corners = steps[..., row.EGO].reshape(*steps.shape[:2], 4, 2)
-    shift = corners.mean(axis=2, keepdims=True)
-    corners = corners + shift * (zoom[:, None, None, None] - 1)  # a roll looks the same in any lens
-    is_length = np.zeros(row.ROW_LENGTH, bool)
-    is_length[row.MOTIONS] = True
-    is_length[row.BOXES].reshape(4, -1)[:, row.CENTRE.start : row.SIZE.stop] = True
-    steps *= np.where(is_length, zoom[:, None, None], 1)
+    turning = corners - corners.mean(axis=2, keepdims=True)  # a roll looks the same in any lens
+    motions = steps[..., row.MOTIONS].reshape(*steps.shape[:2], -1, 2) @ linear
+    steps[..., row.MOTIONS] = motions.reshape(*steps.shape[:2], -1)
+    corners = steps[..., row.EGO].reshape(turning.shape).mean(axis=2, keepdims=True) + turning
     steps[..., row.EGO] = corners.reshape(*steps.shape[:2], -1)
+
+    boxes = steps[..., row.BOXES].reshape(*steps.shape[:2], 4, row.BOX_FIELDS)
+    boxes[..., row.CENTRE] = boxes[..., row.CENTRE] @ linear + boxes[..., :1] * shift[:, None, None]
+    boxes[..., row.SIZE] *= zoom[:, None, None, None]
+    steps[..., row.BOXES] = boxes.reshape(*steps.shape[:2], -1)

@@ -34,6 +34,8 @@ class Footage:
         self.clips: list[PreparedClip] = [clip for _, clip in chosen]
         columns = self._load(chosen)
         self.clip_of: Array = columns["clip"]  # (N,) indices into `clips`
+        groups = np.unique([clip.group for clip in self.clips], return_inverse=True)[1]
+        self.group_of: Array = groups[self.clip_of]  # (N,) a number for each group
         self.frame: Array = columns["frame"]  # (N,) in the recording
         self.size: Array = columns["size"]  # (N, 2) source pixels
         self.extent: Array = columns["extent"]  # (N, 2) view units

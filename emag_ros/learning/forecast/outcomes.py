@@ -75,7 +75,6 @@ def run_on_windows(model: Model, footage: Footage, windows: Windows) -> Outcomes
 
 def group_weights(footage: Footage, windows: Windows) -> Array:
     """(W,): each group counts by the root of its size, since one kitchen can be most of a split."""
-    _, groups = np.unique([clip.group for clip in footage.clips], return_inverse=True)
-    group = groups[footage.clip_of[windows.frames]]
+    group = footage.group_of[windows.frames]
     weights: Array = np.bincount(group)[group] ** -0.5
     return weights

@@ -19,7 +19,7 @@ from emag_ros.learning.clips import Clip
 from emag_ros.learning.forecast.prepared import MANIFEST, PreparedClip, read_arrays
 from emag_ros.observation import Observation
 from emag_ros.perception.lookahead import observe_frames
-from emag_ros.perception.perception import SHIPPED_DETECTOR, Perception
+from emag_ros.perception.perception import Perception
 from emag_ros.recordings.reader import open_recording
 
 PART_FRAMES = 3600  # bounds the memory, and what an interruption loses
@@ -43,8 +43,8 @@ class Options:
 
 def prepare(clips: Sequence[Clip], root: Path, options: Options, cores: int) -> None:
     """Prepare what is not yet in `root`. A recording that can't be read doesn't stop the others."""
-    options.perception()  # a bad model or device fails once, here
-    detector = hashlib.sha256((options.detector_model or SHIPPED_DETECTOR).read_bytes())
+    # A bad model or device fails here, and not once for each clip.
+    detector = hashlib.sha256(options.perception().detector_path.read_bytes())
     entries = [_entry(clip, root, options, detector.hexdigest()[:16]) for clip in clips]
     for entry in entries:
         if entry.frames is not None:

@@ -17,7 +17,8 @@ from emag_ros.learning.checkpoints import Checkpoint
 from emag_ros.learning.forecast.batches import ForecastBatches
 from emag_ros.learning.forecast.footage import Footage
 from emag_ros.learning.forecast.losses import losses
-from emag_ros.learning.forecast.network import LAGS, EmagNetwork
+from emag_ros.learning.forecast.modalities import LAGS
+from emag_ros.learning.forecast.network import EmagNetwork
 from emag_ros.learning.forecast.outcomes import group_weights, run_on_windows
 from emag_ros.learning.forecast.prepared import list_prepared
 from emag_ros.learning.forecast.windows import Windows, find_windows
@@ -43,7 +44,7 @@ def train_forecaster(
         "kind": "forecaster",
         "lags": LAGS,
         "horizons": HORIZONS,
-        **{name: shape[name] for name in ("width", "depth", "without", "x")},
+        **{name: shape[name] for name in ("width", "depth", "without")},
     }
     torch.manual_seed(recipe.seed)
     network = EmagNetwork.described(description, recipe.dropout)
@@ -56,7 +57,9 @@ def train_forecaster(
     windows = find_windows(held_out, reference if has_val else None)
 
     def loss(network: EmagNetwork, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        outputs = network.raw(batch["steps"], batch["appearance"], batch["extent"])
+        outputs = network.raw(
+            batch["steps"], batch["appearance"], batch["extent"], batch["backwards"]
+        )
         return losses(outputs, batch["steps"], batch["future"], recipe.ego_weight)
 
     def validate(average: EmagNetwork) -> dict[str, float]:

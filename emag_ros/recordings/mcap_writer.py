@@ -1,24 +1,16 @@
-"""The nodes' topics as an MCAP file with its schemas, written without ROS."""
+"""Writes ROS 2 messages to an MCAP file with their schemas, without ROS."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from mcap.writer import Writer
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
-
-from emag_ros.drawing.overlay import Overlay
-from emag_ros.forecasting.forecast import Forecast
-from emag_ros.messages.markers import marker_array
-from emag_ros.messages.writing import MessageWriter
-from emag_ros.observation import Observation
-from emag_ros.recordings.recording import Frame
 
 _DEFINITIONS = Path(__file__).parents[1] / "definitions"
 
@@ -57,15 +49,15 @@ def _field(kind: Any, value: Any) -> Any:
 
 
 @contextmanager
-def mcap_results(
-    path: Path, format_version: int
-) -> Iterator[Callable[[Frame, Observation, Forecast], None]]:
-    """Writes each frame's messages. The flow and the observation are bulky, and are left out."""
-    store, messages, overlay = typestore(), MessageWriter(bag_types), Overlay()
+def mcap_writer(
+    path: Path, metadata: Mapping[str, str]
+) -> Iterator[Callable[[str, Any, int], None]]:
+    """A function of a topic, a message made of `bag_types`, and its log time in nanoseconds."""
+    store = typestore()
     with path.open("wb") as file:
         mcap = Writer(file)
         mcap.start(profile="ros2", library="emag_ros")
-        mcap.add_metadata("emag_ros", {"format_version": str(format_version)})
+        mcap.add_metadata("emag_ros", dict(metadata))
 
         @cache
         def channel(topic: str, type_name: str) -> int:
@@ -73,25 +65,11 @@ def mcap_results(
             schema = mcap.register_schema(type_name, "ros2msg", definition.encode())
             return mcap.register_channel(topic, "cdr", schema, {"offered_qos_profiles": ""})
 
-        def write(frame: Frame, observation: Observation, forecast: Forecast) -> None:
-            header = messages.header(frame.stamp_ns, frame.frame_id)
-            observed = messages.observation(header, observation)
-            _, jpeg = cv2.imencode(".jpg", overlay.draw(frame.image, observation, forecast))
-            topics = {
-                "boxes": observed.boxes,
-                "ego_motion": observed.ego_motion,
-                "hand_forecast": messages.forecast(header, forecast),
-                "markers": marker_array(messages, header, forecast),
-                "debug_image/compressed": messages.make(
-                    "sensor_msgs/CompressedImage", header=header, format="jpeg", data=jpeg.ravel()
-                ),
-            }
-            for topic, message in topics.items():
-                data = bytes(store.serialize_cdr(message, message.__msgtype__))
-                number = channel(f"/emag/{topic}", message.__msgtype__)
-                mcap.add_message(number, frame.stamp_ns, data, frame.stamp_ns, frame.index)
+        def add(topic: str, message: Any, time_ns: int) -> None:
+            data = bytes(store.serialize_cdr(message, message.__msgtype__))
+            mcap.add_message(channel(topic, message.__msgtype__), time_ns, data, time_ns)
 
         try:
-            yield write
+            yield add
         finally:
             mcap.finish()

@@ -1,0 +1,43 @@
+"""The frames that are timed."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import cv2
+
+from emag_ros.arrays import Array
+from emag_ros.recordings.reader import open_recording
+from emag_ros.sample import Scene
+
+RATE = 30
+SIZES = {"QVGA": (320, 240), "VGA": (640, 480), "1080p": (1920, 1080), "4K": (3840, 2160)}
+
+Clip = list[Array]
+Item = TypeVar("Item")
+
+
+def load_clips(paths: Sequence[Path], frames: int) -> list[Clip]:
+    """The first frames of each recording, or of the rendered sample if there is none."""
+    if not paths:
+        scene = Scene()
+        return [[scene.render(index / RATE).image for index in range(frames)]]
+    clips = []
+    for path in paths:
+        with open_recording(path) as recording:
+            clips.append([frame.image for frame in itertools.islice(recording, frames)])
+    return clips
+
+
+def at_size(image: Array, size: tuple[int, int]) -> Array:
+    """The middle of the picture, at another size and its aspect."""
+    height, width = image.shape[:2]
+    scale = min(width / size[0], height / size[1])
+    left, top = round(width - scale * size[0]) // 2, round(height - scale * size[1]) // 2
+    return cv2.resize(image[top : height - top, left : width - left], size)
+
+
+def back_and_forth(frames: Sequence[Item]) -> Iterator[Item]:
+    """For ever, and without a cut."""
+    return itertools.cycle([*frames, *frames[-2:0:-1]])

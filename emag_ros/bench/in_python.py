@@ -1,0 +1,71 @@
+"""`Pipeline.update` by size and by stage, on one core, in turns with MediaPipe Hands."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from emag_ros.bench.footage import RATE, SIZES, Clip, at_size
+from emag_ros.bench.machine import pinned
+from emag_ros.bench.mediapipe_peer import mediapipe
+from emag_ros.pipeline import Pipeline
+from emag_ros.tables import Table
+
+WHOLE, PEER = "Pipeline.update", "MediaPipe Hands"
+STAGES = ("detector", "flow and homography", "forecast")
+
+_WARM_UP_FRAMES = 3
+
+Timings = dict[str, list[float]]  # milliseconds for each frame
+
+
+def time_in_python(clips: Sequence[Clip], peer: Path | None) -> Table:
+    """Medians in milliseconds. The detector's time includes the one downscale."""
+    table = Table("Python, one core: median milliseconds a frame")
+    with pinned(1), ExitStack() as stack:
+        pipeline = Pipeline()
+        rival = stack.enter_context(mediapipe(peer, tracking=True)) if peer else None
+        for name, size in tqdm(SIZES.items(), "in Python", disable=None):
+            timings: Timings = defaultdict(list)
+            for clip in clips:
+                frames = [at_size(image, size) for image in clip]
+                turn = _time_whole(pipeline, frames) | _time_stages(pipeline, frames)
+                if rival:
+                    turn[PEER] = [1e3 * rival.time(frame) for frame in frames]
+                for what, times in turn.items():
+                    timings[what] += times[_WARM_UP_FRAMES:]
+            medians = {what: float(np.median(times)) for what, times in timings.items()}
+            row = table.rows[name] = {**medians}
+            row["p99 / median"] = float(np.percentile(timings[WHOLE], 99)) / medians[WHOLE]
+            if rival:
+                for what in WHOLE, STAGES[0], STAGES[2]:
+                    row[f"{what} / MediaPipe"] = medians[what] / medians[PEER]
+    return table
+
+
+def _time_whole(pipeline: Pipeline, frames: Clip) -> Timings:
+    pipeline.reset()
+    marks = [time.perf_counter()]
+    for index, image in enumerate(frames):
+        pipeline.update(image, index / RATE)
+        marks.append(time.perf_counter())
+    return {WHOLE: (1e3 * np.diff(marks)).tolist()}
+
+
+def _time_stages(pipeline: Pipeline, frames: Clip) -> Timings:
+    pipeline.reset()
+    marks = []
+    for index, image in enumerate(frames):
+        began = time.perf_counter()
+        glance = pipeline.perception.glance(image)
+        detected = time.perf_counter()
+        observation = pipeline.perception.observe(glance, index / RATE)
+        observed = time.perf_counter()
+        assert observation
+        pipeline.forecaster.update(observation)
+        marks.append((began, detected, observed, time.perf_counter()))
+    return dict(zip(STAGES, (1e3 * np.diff(marks)).T.tolist(), strict=True))

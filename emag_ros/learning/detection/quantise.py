@@ -1,0 +1,73 @@
+"""Makes a detector's model file INT8, which a CPU runs faster."""
+
+import logging
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnxruntime import quantization
+
+from emag_ros.arrays import Array
+from emag_ros.errors import EmagError
+from emag_ros.learning.detection.coco import Still
+from emag_ros.learning.detection.scoring import finder, score_stills
+from emag_ros.models import OnnxModel
+from emag_ros.perception.detector import Detector
+
+_CALIBRATION_STILLS = 128
+_CHECKED_STILLS = 400
+_LARGEST_LOSS = 0.03  # of hand F1
+
+
+def quantise(path: Path, stills: Sequence[Still]) -> None:
+    """Rewrite the file, with the ranges of its activations on `stills`. Refuses a real loss."""
+    original = Detector(OnnxModel(path, "detector", "cpu"))
+    order = np.random.default_rng(0).permutation(len(stills))
+    images = [original.shrink(stills[index].read()) for index in order[:_CALIBRATION_STILLS]]
+    with tempfile.TemporaryDirectory() as folder:
+        fused = Path(folder, "fused.onnx")
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath = str(fused)  # batch norms go into their convolutions
+        onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+        logging.disable(logging.WARNING)  # it advises the fusing that has just been done
+        try:
+            quantization.quantize_static(
+                fused,
+                path,
+                _Calibration(images),
+                op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
+                nodes_to_exclude=_from_last_convolution(onnx.load(fused)),
+                activation_type=quantization.QuantType.QUInt8,
+                per_channel=True,
+                reduce_range=True,  # 7-bit weights: without VNNI, sums of 8-bit ones saturate
+                extra_options={"CalibMovingAverage": True},
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+
+    checked = [stills[index] for index in order[-_CHECKED_STILLS:]]
+    before, after = (
+        score_stills(finder(detector), checked)["hand F1"]
+        for detector in (original, Detector(OnnxModel(path, "detector", "cpu")))
+    )
+    if after < before - _LARGEST_LOSS:
+        raise EmagError(f"not exported: INT8 takes hand F1 from {before:.3f} to {after:.3f}")
+
+
+def _from_last_convolution(model: onnx.ModelProto) -> list[str]:
+    """The nodes that make coordinates, for which 256 levels are too few."""
+    nodes = list(model.graph.node)
+    last = max(index for index, node in enumerate(nodes) if node.op_type == "Conv")
+    return [node.name for node in nodes[last:]]
+
+
+class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, images: Sequence[Array]) -> None:
+        self._images = iter(images)
+
+    def get_next(self) -> dict[str, Array] | None:
+        return next(({"image": image[None]} for image in self._images), None)

@@ -1,0 +1,71 @@
+import json
+
+import numpy as np
+import pytest
+from commands import emag_here
+
+from emag_ros import Pipeline
+from emag_ros.boxes import centres
+from emag_ros.learning.forecast.bootstrap import Bootstrap
+from emag_ros.learning.forecast.footage import Footage
+from emag_ros.learning.forecast.windows import find_windows
+from emag_ros.recordings.reader import open_recording
+from emag_ros.sample import Scene
+
+TICKS = np.round(np.arange(24) * 15 / 4).astype(int)
+
+
+@pytest.fixture(scope="module")
+def truth():
+    scene = Scene(0, (256, 192))
+    return np.array([scene.render(tick / 15).hand_boxes for tick in TICKS])
+
+
+@pytest.fixture(scope="module")
+def reference(truth, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reference")
+    np.savez(folder / "shift0.npz", frame=TICKS, hands=truth, scores=np.ones((len(TICKS), 4)))
+    return folder
+
+
+def test_ade_and_fde_are_those_of_the_live_pipeline(prepared, shifts, reference, truth, tmp_path):
+    emag_here("evaluate", "forecaster", prepared, "--reference", reference, "--out", tmp_path)
+    tables = json.loads((tmp_path / "results.json").read_text())["tables"]
+    errors = next(rows for title, rows in tables.items() if title.startswith("val: errors"))
+    assert list(errors) == ["default", "hold", "mean", "cvm", "kf"]
+    assert (tmp_path / "examples-val.jpg").stat().st_size > 20_000
+    assert tables["tracked hands against the reference"]["val"]["hand F1"] > 0.9
+
+    for system in "default", "hold":
+        with open_recording(shifts.parent / "shift0.mp4") as recording:
+            live = [forecast for _, _, forecast in Pipeline(forecast_model=system).run(recording)]
+        misses = [
+            [waypoint.xy for waypoint in hand.waypoints] - centres(truth[tick + 1 : tick + 5, side])
+            for tick in range(7, len(TICKS) - 4)
+            for side, hand in enumerate((live[TICKS[tick]].left, live[TICKS[tick]].right))
+        ]
+        distances = np.linalg.norm(misses, axis=-1) * 256 / 192
+        assert errors[system]["ADE"]["value"] == pytest.approx(distances.mean(), rel=1e-3)
+        assert errors[system]["FDE"]["value"] == pytest.approx(distances[:, -1].mean(), rel=1e-3)
+
+
+def test_the_anchored_truth_is_the_truth_carried_back_with_the_bench(prepared, reference):
+    from emag_ros.homographies import apply
+
+    footage, scene = Footage([prepared], ["val"]), Scene(0, (256, 192))
+    windows, view = find_windows(footage, reference), footage.view(0)
+    gaps = [
+        apply(scene.homography(then / 15, now / 15), apply(view.to_pixels, later[:, 1]))
+        - apply(view.to_pixels, anchored[:, 1])
+        for now, then, later, anchored in zip(
+            windows.ticks, TICKS[9:], windows.later, windows.anchored, strict=False
+        )
+    ]
+    assert np.abs(gaps).mean() < 1
+
+
+def test_intervals_resample_whole_clips():
+    values = np.repeat(np.random.default_rng(0).normal(10, 1, 25), 400)
+    figure = Bootstrap(np.repeat(np.arange(25), 400)).mean(values)
+    assert figure.value == pytest.approx(values.mean())
+    assert figure.high - figure.low == pytest.approx(2 * 1.96 * values.std() / 5, rel=0.15)

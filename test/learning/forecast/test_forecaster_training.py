@@ -1,0 +1,126 @@
+from dataclasses import asdict, replace
+
+import numpy as np
+import pytest
+from commands import emag_here
+from scenes import waypoints
+
+from emag_ros import EmagError, Pipeline
+from emag_ros.forecasting import features
+from emag_ros.forecasting.baselines import Hold
+from emag_ros.forecasting.prediction import load_forecast_model
+from emag_ros.learning.forecast import mirror
+from emag_ros.learning.forecast.footage import Footage
+from emag_ros.learning.forecast.outcomes import run_on_windows
+from emag_ros.learning.forecast.windows import find_windows
+from emag_ros.learning.recipes import MODALITIES, ForecasterRecipe
+from emag_ros.view import View
+
+torch = pytest.importorskip("torch")
+
+from emag_ros.learning.checkpoints import Checkpoint  # noqa: E402
+from emag_ros.learning.export import check_agreement  # noqa: E402
+from emag_ros.learning.forecast.batches import ForecastBatches  # noqa: E402
+from emag_ros.learning.forecast.network import EmagNetwork  # noqa: E402
+from emag_ros.learning.torch_model import TorchModel  # noqa: E402
+from emag_ros.learning.training import Task, fit  # noqa: E402
+
+
+def outcomes(model, prepared, split):
+    footage = Footage([prepared], [split])
+    return run_on_windows(model, footage, find_windows(footage)).own_frame
+
+
+def test_fine_tuning_learns_the_footage_calibrates_and_exports(prepared, sample, tmp_path):
+    run, model = tmp_path / "run", tmp_path / "mine.onnx"
+    (tmp_path / "recipe.yaml").write_text("steps: 60\nbatch_size: 32\nlearning_rate: 1e-3\n")
+    emag_here(
+        "train",
+        "forecaster",
+        prepared,
+        "--from",
+        "default",
+        "--config",
+        tmp_path / "recipe.yaml",
+        "--out",
+        run,
+    )
+    emag_here("export", run, "--out", model)
+    assert list(run.glob("events.out.tfevents.*"))
+
+    mine, shipped = load_forecast_model(model), load_forecast_model("default")
+    errors = [
+        np.nanmean(outcomes(system, prepared, "train").distance)
+        for system in (mine, shipped, Hold())
+    ]
+    assert errors[0] < 0.9 * min(errors[1:])
+    assert np.mean(outcomes(mine, prepared, "val").mahalanobis_squared <= 4.605) == pytest.approx(
+        0.9, abs=0.05
+    )
+    assert waypoints(Pipeline(forecast_model=model).update(sample[0].image, 0)).shape == (2, 4, 2)
+
+    with pytest.raises(EmagError, match="a run with another recipe"):
+        emag_here("train", "forecaster", prepared, "--from", "default", "--out", run)
+    with pytest.raises(EmagError, match="ONNX Runtime and torch differ"):
+        check_agreement(mine, shipped, EmagNetwork.example_inputs(2))
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(prepared, tmp_path):
+    recipe = ForecasterRecipe(steps=6, batch_size=8, checkpoint_every=2, width=16)
+    batches = ForecastBatches(Footage([prepared]), recipe)
+
+    def train(folder, interrupt_after=None):
+        calls = []
+
+        def loss(network, batch):
+            if len(calls) == interrupt_after:
+                raise KeyboardInterrupt
+            calls.append(1)
+            offsets = network.raw(batch["steps"], batch["appearance"], batch["extent"]).offsets
+            return {"loss": (offsets - 0.1).square().mean()}
+
+        torch.manual_seed(0)
+        task = Task(EmagNetwork(16, 1, dropout=0.1), batches, loss, lambda _: {}, asdict(recipe))
+        return fit(task, recipe, folder).state_dict(), len(calls)
+
+    straight, _ = train(tmp_path / "straight")
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "resumed", interrupt_after=3)
+    assert Checkpoint.load(tmp_path / "resumed").step == 2
+    resumed, steps_taken = train(tmp_path / "resumed")
+    assert steps_taken == 4
+    assert all(torch.equal(resumed[name], weights) for name, weights in straight.items())
+
+
+def test_a_mirrored_row_is_the_row_of_the_mirrored_scene(results):
+    observation = results[40][0]
+    in_mirror = replace(observation, view=View(320, 240, "mirrored"), hands=observation.hands[::-1])
+    (row, patches), (mirrored_row, mirrored_patches) = map(
+        features.encode, (observation, in_mirror)
+    )
+    assert row[mirror.ROW_ORDER] * mirror.ROW_SIGNS == pytest.approx(mirrored_row, abs=0.01)
+    assert patches[mirror.PATCH_ORDER, :, ::-1] == pytest.approx(
+        mirrored_patches.astype(int), abs=1
+    )
+
+
+@pytest.mark.parametrize("modality", MODALITIES)
+def test_an_ablated_input_has_no_effect(modality):
+    inputs, changed = EmagNetwork.example_inputs(2), EmagNetwork.example_inputs(2)
+    steps = changed["steps"]
+    hand_flow = np.arange(features.ROW_LENGTH)[features.HAND_FLOW].reshape(2, -1, 2)
+    behind = hand_flow[:, features.BACKGROUND].ravel()
+    columns = {
+        "objects": np.r_[2 * features.BOX_FIELDS : features.BOXES.stop],
+        "flow": np.r_[np.setdiff1d(hand_flow, behind), features.SCENE_FLOW],
+        "ego_motion": np.r_[behind, features.EGO, features.EGO_KNOWN],
+    }
+    if modality == "appearance":
+        changed["appearance"] = 255 - changed["appearance"]
+    else:
+        steps[..., columns[modality]] += np.linspace(0, 0.2, steps.shape[1])[::-1, None]
+    for without in (), [modality]:
+        network = EmagNetwork(16, 1, without).eval()
+        torch.nn.init.normal_(network.hand_head[-1].weight)
+        first, second = (TorchModel(network, {}).run(given)[0] for given in (inputs, changed))
+        assert np.array_equal(first, second) == bool(without)

@@ -1,0 +1,62 @@
+import shutil
+
+import numpy as np
+import pytest
+from commands import emag, emag_here
+from scenes import waypoints
+
+from emag_ros import EmagError, Pipeline, homographies
+from emag_ros.forecasting.prediction import predict
+from emag_ros.learning.forecast import prepare
+from emag_ros.learning.forecast.footage import Footage
+from emag_ros.recordings.reader import open_recording
+
+
+def test_prepared_rows_give_the_live_forecast(prepared, shifts):
+    pipeline, footage = Pipeline(), Footage([prepared])
+    with open_recording(shifts.parent / "shift1.mp4") as recording:
+        live = [forecast for _, _, forecast in pipeline.run(recording)]
+    model = pipeline.forecaster.model
+    for frame in np.flatnonzero(footage.clip_of == 1)[[0, 4, 60]]:
+        positions = predict(
+            model, *footage.inputs(frame[None], model.description["lags"])
+        ).positions
+        pixels = homographies.apply(footage.view(frame).to_pixels, positions[0])
+        assert pixels == pytest.approx(waypoints(live[footage.frame[frame]]), abs=1e-3)
+
+
+def test_it_resumes_inside_a_recording(shifts, tmp_path, monkeypatch):
+    monkeypatch.setattr(prepare, "PART_FRAMES", 40)
+    command = ("prepare", shifts.parent / "shift0.mp4", "--out", tmp_path)
+    emag_here(*command)
+    whole, (first, *later) = Footage([tmp_path]), sorted(tmp_path.glob("shift0/part-*"))
+    # As an interruption leaves it: one part, and a manifest that says "unfinished".
+    manifest, written = tmp_path / "shift0" / "clip.json", first.stat().st_mtime_ns
+    manifest.write_text(manifest.read_text().replace('"frames": 90', '"frames": null'))
+    for part in later:
+        part.unlink()
+    assert len(Footage([tmp_path])) == 40
+    emag_here(*command)
+    assert Footage([tmp_path]).frame.tolist() == whole.frame.tolist()
+    assert first.stat().st_mtime_ns == written
+
+
+def test_other_options_do_not_mix_into_a_prepared_clip(prepared, shifts):
+    with pytest.raises(EmagError, match="prepared with another mounting"):
+        emag_here("prepare", shifts, "--out", prepared, "--mounting", "mirrored")
+
+
+def test_a_broken_recording_is_named_and_the_others_are_prepared(shifts, tmp_path):
+    (tmp_path / "broken.mp4").write_text("no video")
+    inputs = (tmp_path / "broken.mp4", shifts.parent / "shift0.mp4")
+    done = emag("prepare", *inputs, "--out", tmp_path / "out", "--every", 3, "--cores", 1, status=2)
+    assert "1 of 2 recordings were not prepared" in done.stderr
+    assert "broken.mp4" in done.stderr
+    assert set(Footage([tmp_path / "out"]).frame % 3) == {0}
+
+
+def test_newer_prepared_data_is_refused_by_name(prepared, tmp_path):
+    manifest = shutil.copytree(prepared / "shift0", tmp_path / "shift0") / "clip.json"
+    manifest.write_text(manifest.read_text().replace('"format_version": 1', '"format_version": 2'))
+    with pytest.raises(EmagError, match=r"clip\.json: format version 2 is newer"):
+        Footage([tmp_path])

@@ -1,0 +1,51 @@
+import cv2
+import numpy as np
+import pytest
+from scenes import RATE, SIZE
+
+from emag_ros.learning.known_warps import corner_error, warped
+from emag_ros.perception.perception import Perception
+
+
+def second_observation(first, second, interval=1 / RATE):
+    perception = Perception()
+    perception.update(first, 1.0)
+    return perception.update(second, 1.0 + interval)
+
+
+def test_the_homography_is_the_benchs_true_motion_despite_the_hands(scene, results):
+    errors = [
+        corner_error(seen.homography, scene.homography((i - 1) / RATE, i / RATE), np.array(SIZE))
+        for i, (seen, _) in enumerate(results)
+        if i
+    ]
+    assert np.median(errors) < 0.5
+    assert max(errors) < 2
+
+
+@pytest.mark.parametrize("interval", [1 / 30, 1 / 10])
+def test_flow_is_in_source_pixels_a_second(sample, interval):
+    shift = np.array([[1, 0, 6.0], [0, 1, -3.0], [0, 0, 1]])
+    observation = second_observation(sample[0].image, warped(sample[0].image, shift), interval)
+    assert np.median(observation.flow, axis=(0, 1)) * interval == pytest.approx([6, -3], abs=0.2)
+    assert corner_error(observation.homography, shift, np.array(SIZE)) < 0.4
+
+
+@pytest.mark.parametrize("kind", ["black", "saturated", "blurred", "noise", "cut"])
+def test_ego_motion_is_unknown_and_never_wild_without_a_picture_to_follow(sample, kind):
+    image, rng = sample[0].image, np.random.default_rng(0)
+    pairs = {
+        "black": (image, np.zeros_like(image)),
+        "saturated": (np.full_like(image, 255),) * 2,
+        "blurred": (image, cv2.GaussianBlur(image, (0, 0), 60)),
+        "noise": rng.integers(0, 256, (2, *image.shape), np.uint8),
+        "cut": (image, np.ascontiguousarray(image[::-1])),
+    }
+    assert second_observation(*pairs[kind]).homography is None
+
+
+def test_a_scene_that_stays_still_is_not_one_long_repeat(sample):
+    perception = Perception()
+    images = [sample[0].image, *[sample[5].image] * 4]
+    repeats = [perception.update(image, 1 + i / RATE).repeated for i, image in enumerate(images)]
+    assert repeats == [False, False, True, False, False]

@@ -1,0 +1,108 @@
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+import yaml
+
+from emag_ros.errors import EmagError
+from emag_ros.ros.launching import plan
+from emag_ros.ros.parameters import NODES, read_parameter_file
+
+SHIPPED = Path(__file__).parents[2] / "config" / "forecast.yaml"
+FILE = """\
+/**/preprocess:
+  ros__parameters:
+    image_topic: /head/image
+    mounting: mirrored
+    bridge_seconds: 1
+/**:
+  ros__parameters:
+    target_frame: bench
+"""
+
+
+def parameters(launch, executable):
+    pairs = [
+        argument.split(":=") for argument in launch.executables[executable] if ":=" in argument
+    ]
+    return {name: yaml.safe_load(value) for name, value in pairs}
+
+
+def planned(tmp_path, text, encoding="utf-8", **arguments):
+    (tmp_path / "p.yaml").write_bytes(text.encode(encoding))
+    return plan({"params_file": tmp_path / "p.yaml", **arguments})
+
+
+def test_the_shipped_file_lists_each_parameter_at_its_default():
+    followers = {
+        "forecast": "image_topic",
+        "speed_scale": "zone_frame",
+    }  # they follow another node's
+    for node, values in read_parameter_file(SHIPPED, "/emag").items():
+        defaults = asdict(NODES[node]())
+        defaults.pop(followers.get(node), None)
+        assert values == defaults
+
+
+def test_arguments_override_the_file_and_the_nodes_agree(tmp_path):
+    launch = planned(tmp_path, FILE, mounting="upside_down", speed_scale="True", namespace="ann")
+    assert parameters(launch, "preprocess") == {
+        "__ns": "/ann",
+        "use_sim_time": False,
+        "image_topic": "/head/image",
+        "mounting": "upside_down",
+        "bridge_seconds": 1.0,
+    }
+    assert parameters(launch, "forecast")["image_topic"] == "/head/image"
+    assert parameters(launch, "speed_scale")["zone_frame"] == "bench"
+
+
+def test_a_bag_turns_on_sim_time_unless_told_otherwise():
+    assert parameters(plan({"bag": "a.mcap"}), "forecast")["use_sim_time"] is True
+    assert (
+        parameters(plan({"bag": "a.mcap", "use_sim_time": "false"}), "forecast")["use_sim_time"]
+        is False
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (FILE.replace("\n", "\r\n\r\n"), "utf-8-sig"),
+        (FILE, "utf-16"),
+        (FILE.replace("mounting: mirrored", "Mounting: Mirrored").replace("prep", "Prep"), "utf-8"),
+        (FILE.replace("/**/preprocess", "/emag/preprocess"), "utf-8"),
+    ],
+)
+def test_a_file_as_people_save_it_gives_the_same_launch(tmp_path, text, encoding):
+    assert planned(tmp_path, text, encoding) == planned(tmp_path, FILE)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("mounting", "mountng", "mountng is not a setting; did you mean mounting"),
+        ("seconds: 1", "seconds: 9", "bridge_seconds is 9.0: it must be 0.0 to 2.0"),
+        ("preprocess", "preproces", "preproces is not a node; did you mean preprocess"),
+        ("/**/preprocess", "preprocess", "write /\\*\\*/preprocess"),
+        ("ros__parameters", "ros_parameters", "not under `ros__parameters:`"),
+        ("    mounting", "\tmounting", "not valid YAML"),
+        ("/**", "/bob", "none of its sections"),
+    ],
+)
+def test_a_mistake_in_the_file_is_named(tmp_path, old, new, cause):
+    with pytest.raises(EmagError, match=cause):
+        planned(tmp_path, FILE.replace(old, new).replace("/bob:", "/bob/forecast:"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"device": "gpu"}, "device is 'gpu'"),
+        ({"loop": "perhaps"}, "loop is"),
+        ({"namespace": "a b"}, "namespace is"),
+    ],
+)
+def test_a_bad_argument_is_named(arguments, cause):
+    with pytest.raises(EmagError, match=cause):
+        plan(arguments)
