@@ -37,8 +37,8 @@ class Schedule(Settings):
 
 @dataclass(frozen=True)
 class _BoxRecipe(Schedule):
-    hand_threshold: float = setting(0.4, "The score from which a hand is reported.", (0.01, 1))
-    object_threshold: float = setting(0.35, "Likewise for a held object.", (0.01, 1))
+    hand_threshold: float = setting(0.45, "The score from which a hand is reported.", (0.01, 1))
+    object_threshold: float = setting(0.4, "Likewise for a held object.", (0.01, 1))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Makes a detector's model file INT8, which a CPU runs faster."""
 
+import copy
 import logging
 import tempfile
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ from emag_ros.perception.detector import Detector
 
 _CALIBRATION_STILLS = 128
 _CHECKED_STILLS = 400
+_LARGEST_CREST = 20  # a map's peak over its deviation
 _LARGEST_LOSS = 0.03  # of hand F1
 
 
@@ -33,6 +35,7 @@ def quantise(path: Path, stills: Sequence[Still]) -> None:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = str(fused)  # batch norms go into their convolutions
         onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+        model = onnx.load(fused)
         logging.disable(logging.WARNING)  # it advises the fusing that has just been done
         try:
             quantization.quantize_static(
@@ -40,7 +43,7 @@ def quantise(path: Path, stills: Sequence[Still]) -> None:
                 path,
                 _Calibration(images),
                 op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
-                nodes_to_exclude=_from_last_convolution(onnx.load(fused)),
+                nodes_to_exclude=_from_last_convolution(model) + _near_outliers(model, images),
                 activation_type=quantization.QuantType.QUInt8,
                 per_channel=True,
                 reduce_range=True,  # 7-bit weights: without VNNI, sums of 8-bit ones saturate
@@ -63,6 +66,26 @@ def _from_last_convolution(model: onnx.ModelProto) -> list[str]:
     nodes = list(model.graph.node)
     last = max(index for index, node in enumerate(nodes) if node.op_type == "Conv")
     return [node.name for node in nodes[last:]]
+
+
+def _near_outliers(model: onnx.ModelProto, images: Sequence[Array]) -> list[str]:
+    """The nodes that write or read a signed map whose peaks, on the hands, dwarf the rest of it.
+
+    One scale serves a whole map, so the rest would be left with a handful of levels.
+    """
+    nodes = model.graph.node
+    rectified = {node.input[0] for node in nodes if node.op_type == "Relu"}
+    names = [n.output[0] for n in nodes if n.op_type == "Conv" and n.output[0] not in rectified]
+    names += [n.output[0] for n in nodes if n.op_type == "Add" and set(n.input) & set(names)]
+    probe = copy.deepcopy(model)
+    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    session = onnxruntime.InferenceSession(probe.SerializeToString(), None, ["CPUExecutionProvider"])
+    crests = [
+        [np.abs(maps).max() / maps.std() for maps in session.run(names, {"image": image[None]})]
+        for image in images
+    ]
+    peaked = set(np.array(names)[np.mean(crests, axis=0) > _LARGEST_CREST])
+    return [node.name for node in nodes if peaked & {*node.input, *node.output}]
 
 
 class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
