@@ -1,13 +1,16 @@
 """Model files: ONNX networks that describe themselves, and the device that runs them."""
 
 import json
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
 import onnxruntime
 
 from emag_ros.arrays import Array
+from emag_ros.devices import DEVICES, PROVIDERS
 from emag_ros.errors import EmagError, check_version
 
 FORMAT_VERSION = 1
@@ -17,14 +20,6 @@ WEIGHTS = Path(__file__).parent / "weights"
 _FOR_BOXES = ("area", "multiple", "hand_threshold", "object_threshold")
 _NEEDED = {"detector": _FOR_BOXES, "teacher": _FOR_BOXES, "forecaster": ("lags", "horizons")}
 
-# Best first. TensorRT takes minutes to build an engine, so `auto` leaves it out.
-_PROVIDERS = {
-    "auto": ["CUDAExecutionProvider", "CPUExecutionProvider"],
-    "cpu": ["CPUExecutionProvider"],
-    "cuda": ["CUDAExecutionProvider"],
-    "tensorrt": ["TensorrtExecutionProvider", "CUDAExecutionProvider"],
-}
-DEVICES = tuple(_PROVIDERS)
 _ENGINE_CACHE = Path.home() / ".cache" / "emag_ros" / "tensorrt"
 
 
@@ -56,11 +51,37 @@ class OnnxModel:
             )
         metadata = self._session.get_modelmeta().custom_metadata_map
         self.description = read_description(path, metadata, kind)
+        self._bound = None if self.device == "cpu" else BoundBuffers(self._session, "cuda")
 
     def run(self, inputs: Mapping[str, Array]) -> list[Array]:
         """Named inputs to outputs, all with a leading batch axis."""
-        outputs: list[Array] = self._session.run(None, inputs)
-        return outputs
+        return self._bound.run(inputs) if self._bound else self._session.run(None, inputs)
+
+
+class BoundBuffers:
+    """Runs a session on inputs that stay allocated in a device's memory from frame to frame."""
+
+    def __init__(self, session: onnxruntime.InferenceSession, memory: str) -> None:
+        self._session, self._memory = session, memory
+        self._binding = session.io_binding()
+        self._buffers: dict[str, onnxruntime.OrtValue] = {}
+        self._lock = threading.Lock()
+
+    def run(self, inputs: Mapping[str, Array]) -> list[Array]:
+        """Buffers are made anew only when a shape changes."""
+        with self._lock:
+            for name, array in inputs.items():
+                if name in self._buffers and tuple(self._buffers[name].shape()) == array.shape:
+                    self._buffers[name].update_inplace(np.ascontiguousarray(array))
+                    continue
+                self._buffers[name] = onnxruntime.OrtValue.ortvalue_from_numpy(
+                    array.copy(), self._memory
+                )
+                self._binding.bind_ortvalue_input(name, self._buffers[name])
+                for output in self._session.get_outputs():
+                    self._binding.bind_output(output.name, self._memory)
+            self._session.run_with_iobinding(self._binding)
+            return [np.array(output) for output in self._binding.copy_outputs_to_cpu()]
 
 
 def may_use_gpu(device: str) -> bool:
@@ -100,10 +121,10 @@ def _open_session(path: Path, device: str) -> onnxruntime.InferenceSession:
 
 
 def _providers(device: str) -> list[tuple[str, dict[str, Any]]]:
-    if device not in _PROVIDERS:
+    if device not in PROVIDERS:
         raise EmagError(f"device {device}: choose one of {', '.join(DEVICES)}")
     available = onnxruntime.get_available_providers()
-    if device != "auto" and _PROVIDERS[device][0] not in available:
+    if device != "auto" and PROVIDERS[device][0] not in available:
         raise EmagError(
             f"device {device}: this ONNX Runtime was built without it; "
             "install onnxruntime-gpu in place of onnxruntime"
@@ -116,7 +137,7 @@ def _providers(device: str) -> list[tuple[str, dict[str, Any]]]:
     }
     if device == "tensorrt":
         _ENGINE_CACHE.mkdir(parents=True, exist_ok=True)
-    return [(name, options.get(name, {})) for name in _PROVIDERS[device] if name in available]
+    return [(name, options.get(name, {})) for name in PROVIDERS[device] if name in available]
 
 
 def _device_name(provider: str) -> str:

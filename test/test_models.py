@@ -6,7 +6,7 @@ import pytest
 
 from emag_ros import EmagError, Pipeline
 from emag_ros.forecasting.prediction import SHIPPED_FORECASTER
-from emag_ros.models import WEIGHTS
+from emag_ros.models import WEIGHTS, BoundBuffers
 from emag_ros.perception.perception import SHIPPED_DETECTOR
 
 
@@ -69,10 +69,25 @@ def test_a_gpu_gives_the_cpus_forecast(sample):
     on_gpu = Pipeline(device="auto")
     if on_gpu.perception.detector.model.device == "cpu":
         pytest.skip("no usable GPU")
-    forecasts = [p.update(sample[0].image, 0) for p in (on_gpu, Pipeline(device="cpu"))]
+    forecasts = [
+        p.update(sample[0].image, 0)
+        for p in (on_gpu, Pipeline(device="cpu", detector_model=SHIPPED_DETECTOR))
+    ]
     assert np.allclose(*(forecast.right.waypoints[-1].xy for forecast in forecasts), atol=0.5)
 
 
 @pytest.mark.parametrize("path", sorted(WEIGHTS.glob("*.onnx")), ids=lambda path: path.name)
 def test_shipped_models_hold_no_trace_of_the_machine_that_made_them(path):
     assert b"site-packages" not in path.read_bytes()
+
+
+def test_bound_buffers_give_a_plain_runs_outputs_through_changes_of_shape(sample):
+    """In the CPU's memory, so that it runs without a GPU."""
+    session = onnxruntime.InferenceSession(SHIPPED_DETECTOR, providers=["CPUExecutionProvider"])
+    bound = BoundBuffers(session, "cpu")
+    images = [
+        sample[index].image[None, :height] for index, height in ((0, 224), (50, 224), (0, 192))
+    ]
+    outputs = [bound.run({"image": image}) for image in images]
+    for image, (hands, _) in zip(images, outputs, strict=True):
+        assert hands == pytest.approx(session.run(None, {"image": image})[0])

@@ -12,7 +12,7 @@ import onnxruntime
 
 from emag_ros.cli.options import positive
 from emag_ros.errors import EmagError
-from emag_ros.models import DEVICES
+from emag_ros.devices import DEVICES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

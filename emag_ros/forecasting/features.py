@@ -37,9 +37,14 @@ _SAMPLES_A_CELL = 4
 _SCENE_CELLS = (np.mgrid[:SCENE_SIDE, :SCENE_SIDE][::-1].reshape(2, -1).T + 0.5) / SCENE_SIDE - 0.5
 
 
+def blank() -> tuple[Array, Array]:
+    """A row and an appearance of zeros."""
+    return np.zeros(ROW_LENGTH, np.float32), np.zeros((3, PATCH_SIDE, PATCH_SIDE), np.uint8)
+
+
 def encode(observation: Observation) -> tuple[Array, Array]:
     """The row (ROW_LENGTH,) float32, and the appearance (3, PATCH_SIDE, PATCH_SIDE) uint8."""
-    view, row = observation.view, np.zeros(ROW_LENGTH, np.float32)
+    view, (row, appearance) = observation.view, blank()
     boxes = row[BOXES].reshape(4, BOX_FIELDS)
     for fields, hand in zip(boxes, observation.hands, strict=False):
         if hand:
@@ -51,7 +56,6 @@ def encode(observation: Observation) -> tuple[Array, Array]:
         _encode_motions(observation, observation.flow, row)
 
     grey = cv2.cvtColor(observation.thumbnail, cv2.COLOR_BGR2GRAY)
-    appearance = np.zeros((3, PATCH_SIDE, PATCH_SIDE), np.uint8)
     for patch, fields in zip(appearance, boxes[:2], strict=False):
         if fields[PRESENT]:
             side = np.full(2, _PATCH_BOXES * fields[SIZE].mean())

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from emag_ros import homographies
 from emag_ros.arrays import Array
 from emag_ros.boxes import centres
@@ -33,6 +35,9 @@ class Forecaster:
         self._horizons: list[float] = model.description["horizons"]
         self._history = History(model.description["lags"])
         self._last: tuple[View, Forecast] | None = None  # of the last frame with news
+        row, patches = features.blank()
+        self._history.append(0.0, row)  # a device's first run is slow, so it is done now
+        predict(model, self._history.steps(), patches[None], np.ones((1, 2)))
 
     def reset(self) -> None:
         """Forget the past."""

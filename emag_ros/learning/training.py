@@ -54,6 +54,7 @@ def fit(task: Task[Network], schedule: Schedule, folder: Path) -> Network:
         batch_size=None,
         sampler=range(state.step, schedule.steps),
         num_workers=_LOADER_PROCESSES_FOR_A_GPU if on_gpu else 0,
+        multiprocessing_context="fork" if on_gpu else None,  # the workers share the mapped data
     )
     progress = tqdm(loader, "training", schedule.steps, initial=state.step, disable=None)
     with SummaryWriter(str(folder), purge_step=state.step + 1) as curves:

@@ -86,6 +86,10 @@ class CameraFeed:
 
 
 def _header(message: Any) -> Any:
-    if hasattr(message, "header"):
-        return message.header
-    return Header(stamp=message.timestamp, frame_id=message.frame_id)  # Foxglove's video
+    # Foxglove's video has a header's fields loose.
+    header = getattr(message, "header", None) or Header(
+        stamp=message.timestamp, frame_id=message.frame_id
+    )
+    if header.stamp.sec < 0:
+        raise EmagError(f"stamp.sec is {header.stamp.sec}: rclpy's times can't be negative")
+    return header

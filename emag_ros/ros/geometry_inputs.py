@@ -103,13 +103,15 @@ class GeometryInputs:
     def _pair_anew(self) -> None:
         filters = _needed("message_filters", "depth_topic")
         self._observations, self._depths = filters.SimpleFilter(), filters.SimpleFilter()
+        slop = self._node.settings.depth_slop + 1e-6  # its test is "less than", even for 0
         self._pairs = filters.ApproximateTimeSynchronizer(
-            [self._observations, self._depths], QUEUE_DEPTH, self._node.settings.depth_slop
+            [self._observations, self._depths], QUEUE_DEPTH, slop
         )
         self._pairs.registerCallback(self._on_pair)
 
     def _on_depth(self, depth: Any) -> None:
-        self._depths.signalMessage(depth)
+        if depth.header.stamp.sec >= 0:  # as for frames
+            self._depths.signalMessage(depth)
 
     def _on_pair(self, message: Any, depth: Any) -> None:
         try:

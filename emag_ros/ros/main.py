@@ -66,7 +66,13 @@ def _spin(names: Sequence[str], stop: threading.Event) -> None:
             executor.add_node(node)
             node.start()
         while not stop.is_set():
-            executor.spin_once(timeout_sec=0.25)
+            try:
+                executor.spin_once(timeout_sec=0.25)
+            except RuntimeError as error:
+                # rclpy lets anyone end a node by asking for a transition that it can't make.
+                if "lifecycle" not in str(error):
+                    raise
+                rclpy.logging.get_logger(names[0]).error(f"{error}; set autostart to false")
     finally:
         for node in executor.get_nodes():
             node.while_active.close()

@@ -6,15 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from emag_ros.errors import EmagError
-from emag_ros.models import DEVICES
+from emag_ros.devices import DEVICES
 from emag_ros.perception.tracker import BRIDGE_SECONDS
 from emag_ros.planning.governor import GovernorSettings
-from emag_ros.settings import Settings, read_yaml, refuse_unknown, setting
+from emag_ros.settings import Setting, Settings, read_yaml, refuse_unknown, setting
 from emag_ros.view import MOUNTINGS
 
 DEFAULT_IMAGE_TOPIC = "/camera/image_raw"
 
 _ROS_OWN = ("use_sim_time", "qos_overrides", "start_type_description_service")
+_ROS_SETTINGS = {
+    "use_sim_time": Setting(False, ""),
+    "depth": Setting(10, "", (1, 10**6)),
+    "history": Setting("", "", choices=("keep_last", "keep_all", "system_default")),
+    "reliability": Setting("", "", choices=("reliable", "best_effort", "system_default")),
+}
 
 
 @dataclass(frozen=True)
@@ -92,6 +98,9 @@ def own_values(node: str, given: dict[str, Any], *, shared: bool = True) -> dict
     known = [name for kind in NODES.values() for name in kind.declarations()] if shared else own
     for_ros = {name: value for name, value in given.items() if name.split(".")[0] in _ROS_OWN}
     refuse_unknown([name for name in given if name not in for_ros], known)
+    for name, value in for_ros.items():  # rclpy would crash on these, and be respawned
+        if declaration := _ROS_SETTINGS.get(name.rpartition(".")[2]):
+            for_ros[name] = declaration.checked(name, value)
     return for_ros | {name: own[name].checked(name, given[name]) for name in given if name in own}
 
 

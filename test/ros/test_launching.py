@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import asdict
 from pathlib import Path
 
@@ -82,6 +84,11 @@ def test_a_file_as_people_save_it_gives_the_same_launch(tmp_path, text, encoding
     ("old", "new", "cause"),
     [
         ("mounting", "mountng", "mountng is not a setting; did you mean mounting"),
+        (
+            "target_frame: bench",
+            "qos_overrides./a.publisher.reliability: some",
+            "reliability is 'some'",
+        ),
         ("seconds: 1", "seconds: 9", "bridge_seconds is 9.0: it must be 0.0 to 2.0"),
         ("preprocess", "preproces", "preproces is not a node; did you mean preprocess"),
         ("/**/preprocess", "preprocess", "write /\\*\\*/preprocess"),
@@ -106,3 +113,10 @@ def test_a_mistake_in_the_file_is_named(tmp_path, old, new, cause):
 def test_a_bad_argument_is_named(arguments, cause):
     with pytest.raises(EmagError, match=cause):
         plan(arguments)
+
+
+def test_planning_a_launch_needs_nothing_from_the_venv():
+    """A stock `ros2` runs the launch file on the system's Python."""
+    program = "import sys, emag_ros.ros.launching; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"onnxruntime", "av", "mcap", "rosbags", "cv2"} & set(imported)

@@ -1,6 +1,8 @@
 """One pair of nodes, with default settings, through all that a camera can do to them."""
 
 import array
+import re
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -52,6 +54,22 @@ def test_topics_agree_with_the_pipeline(nodes, images, results):
     assert got.head_motion[-1].homography == pytest.approx(
         wanted.head_motion[-1].homography, abs=1e-3
     )
+
+
+def test_the_reference_page_lists_every_topic_with_its_type(nodes):
+    page = (Path(__file__).parents[2] / "docs" / "reference.md").read_text()
+    listed = set(
+        re.findall(r"^\| `(\w+)` \| `(\w+)/(\w+)` \| (preprocess|forecast) \|", page, re.MULTILINE)
+    )
+    published = {
+        (topic.rpartition("/")[2], *kind.split("/msg/"), node)
+        for node in ("preprocess", "forecast")
+        for topic, (kind,) in nodes.node.get_publisher_names_and_types_by_node(
+            node, nodes.namespace
+        )
+        if topic.rpartition("/")[0] == nodes.namespace
+    }
+    assert listed == published
 
 
 def test_the_side_topics_carry_the_images_stamp(nodes, images, results):
@@ -173,6 +191,18 @@ def test_parameters_are_described_checked_and_changed_live(nodes, images):
     held = read_forecast(nodes.forecast(*images[20:30])).right
     assert held.waypoints[-1].xy == pytest.approx(held.xy, abs=1e-3)
     assert nodes.set_parameter("forecast", "forecast_model", "default").successful
+
+
+def test_an_impossible_transition_does_not_end_the_node(nodes, images):
+    before = dict(nodes.nodes.processes)
+    client = nodes.node.create_client(ChangeState, f"{nodes.namespace}/preprocess/change_state")
+    nodes.wait_until(client.service_is_ready, "the service")
+    client.call_async(
+        ChangeState.Request(transition=Transition(id=Transition.TRANSITION_CONFIGURE))
+    )
+    nodes.spin_for(0.5)
+    assert nodes.forecast(images[0]).right.valid
+    assert nodes.nodes.processes == before
 
 
 def test_an_inactive_node_is_silent_until_it_is_activated_again(nodes, images):

@@ -74,6 +74,8 @@ def _parse(document: dict[str, Any], path: Path, image_folder: Path | None) -> l
     for annotation in document["annotations"]:
         name = names[annotation["category_id"]]
         x, y, width, height = map(float, annotation["bbox"])
+        if not np.isfinite([x, y, width, height]).all():
+            raise EmagError(f"{path}: a bbox is {annotation['bbox']}: it must be four numbers")
         if name in CATEGORIES and width > 0 and height > 0:
             rows[annotation["image_id"]].append(
                 [x, y, x + width, y + height, CATEGORIES.index(name)]

@@ -79,7 +79,9 @@ def _near_outliers(model: onnx.ModelProto, images: Sequence[Array]) -> list[str]
     names += [n.output[0] for n in nodes if n.op_type == "Add" and set(n.input) & set(names)]
     probe = copy.deepcopy(model)
     probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    session = onnxruntime.InferenceSession(probe.SerializeToString(), None, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(
+        probe.SerializeToString(), None, ["CPUExecutionProvider"]
+    )
     crests = [
         [np.abs(maps).max() / maps.std() for maps in session.run(names, {"image": image[None]})]
         for image in images

@@ -46,6 +46,7 @@ def test_labels_read_back_as_people_save_them(tmp_path, text, old, new, encoding
     [
         ("right_hand", "hand", "needs categories named left_hand and right_hand"),
         ('"bbox"', '"box"', "'bbox' is missing"),
+        ("[10.0,", "[NaN,", "a bbox is"),
         (".jpg", ".png", "does not exist"),
         ("{", "", "not a COCO file"),
     ],

@@ -66,7 +66,7 @@ def test_fine_tuning_the_shipped_detector_gives_a_model_that_runs(labels, sample
     emag_here(
         "train", "detector", labels, "--val", labels, "--from", "default", "--out", run, *settings
     )
-    emag_here("export", run, "--out", model, "--hand-threshold", 0.31)
+    emag_here("export", run, "--out", model, "--hand-threshold", 0.31, "--int8", labels)
     pipeline = Pipeline(detector_model=model)
     assert pipeline.perception.detector.hand_threshold == 0.31
     assert (
