@@ -13,7 +13,7 @@ STEP = 0.25  # seconds, as in the paper
 HORIZONS = (0.25, 0.5, 0.75, 1.0)
 
 _AHEAD = np.array(HORIZONS)[:, None] / STEP  # (F, 1)
-_STILL_IN_VIEW = (0.97, 0.96, 0.95, 0.94)  # how often a hand is, in the training footage
+_STILL_IN_VIEW = (0.98, 0.97, 0.964, 0.958)  # how often a hand is, in the training footage
 
 
 class Baseline(ABC):
@@ -49,7 +49,7 @@ class Baseline(ABC):
 class Hold(Baseline):
     """The hand stays where it is, and so does the head."""
 
-    deviations = (0.04, 0.055, 0.065, 0.07)
+    deviations = (0.047, 0.068, 0.078, 0.089)
 
     def offsets(self, positions: Array, known: Array) -> Array:
         """Zeros."""
@@ -59,8 +59,8 @@ class Hold(Baseline):
 class Mean(Baseline):
     """The hand goes to its mean position in the training footage."""
 
-    deviations = (0.12, 0.12, 0.12, 0.12)
-    positions = ((-0.13, 0.29), (0.15, 0.27))  # left, right
+    deviations = (0.141, 0.141, 0.142, 0.143)
+    positions = ((-0.08, 0.29), (0.24, 0.25))  # left, right
 
     def offsets(self, positions: Array, known: Array) -> Array:
         """The way there."""
@@ -70,7 +70,7 @@ class Mean(Baseline):
 class ConstantVelocity(Baseline):
     """Hand and head go on as they did over the last quarter second."""
 
-    deviations = (0.05, 0.1, 0.14, 0.18)
+    deviations = (0.064, 0.118, 0.163, 0.205)
     head_keeps_moving = True
 
     def offsets(self, positions: Array, known: Array) -> Array:
@@ -85,7 +85,7 @@ class Kalman(Baseline):
     Its states for a box's scale and aspect don't touch those for the centre, so they are left out.
     """
 
-    deviations = (0.05, 0.07, 0.09, 0.11)
+    deviations = (0.062, 0.092, 0.115, 0.133)
     head_keeps_moving = True
 
     # Over position and velocity along one axis, in units of the measurement's variance.

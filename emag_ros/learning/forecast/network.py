@@ -41,6 +41,7 @@ class EmagNetwork(nn.Module):
 
     outputs = ("offsets", "covariances", "in_view", "corners")
     covariance_scale: Tensor
+    in_view_line: Tensor  # the slope and shift of the logits
     row_order: Tensor
     row_signs: Tensor
 
@@ -50,6 +51,7 @@ class EmagNetwork(nn.Module):
         super().__init__()
         self._without, self._dropout = set(without), dropout
         self.register_buffer("covariance_scale", torch.ones(_F, 2, 1))
+        self.register_buffer("in_view_line", torch.tensor([1.0, 0.0]))
         self.register_buffer("row_order", torch.tensor(mirror.ROW_ORDER), persistent=False)
         self.register_buffer("row_signs", torch.tensor(mirror.ROW_SIGNS), persistent=False)
 
@@ -81,12 +83,13 @@ class EmagNetwork(nn.Module):
             torch.cat([extent, extent]),
         )
         offsets, ellipses, in_view, corners = (part.unflatten(0, (2, -1)) for part in both)
+        slope, shift = self.in_view_line
         flip_x, flip_tilt = steps.new_tensor([-1, 1]), steps.new_tensor([1, 1, -1])
         ellipses = (ellipses[0] + ellipses[1].flip(1) * flip_tilt) / 2
         return (
             (offsets[0] + offsets[1].flip(1) * flip_x) / 2,
             covariances(ellipses) * self.covariance_scale,
-            ((in_view[0] + in_view[1].flip(1)) / 2).sigmoid(),
+            (slope * (in_view[0] + in_view[1].flip(1)) / 2 + shift).sigmoid(),
             (corners[0] + corners[1][:, :, mirror.CORNER_ORDER] * flip_x) / 2,
         )
 

@@ -10,11 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emag_ros.arrays import Array
 from emag_ros.forecasting.baselines import HORIZONS, Hold
-from emag_ros.forecasting.forecast import CHI_SQUARED_90
 from emag_ros.learning.checkpoints import Checkpoint
 from emag_ros.learning.forecast.batches import ForecastBatches
+from emag_ros.learning.forecast.calibration import calibrate
 from emag_ros.learning.forecast.footage import Footage
 from emag_ros.learning.forecast.losses import losses
 from emag_ros.learning.forecast.modalities import LAGS
@@ -70,10 +69,10 @@ def train_forecaster(
     trained = fit(task, recipe, folder)
 
     if not has_val:
-        _log.warning("with no val clips, the ellipses are calibrated on the training clips")
-    scale = _covariance_scale(TorchModel(trained, description), held_out, windows)
+        _log.warning("with no val clips, the uncertainties are calibrated on the training clips")
+    outcomes = run_on_windows(TorchModel(trained, description), held_out, windows)
     checkpoint = Checkpoint.load(folder)
-    checkpoint.parts["average"]["covariance_scale"] *= torch.tensor(scale[..., None])
+    calibrate(checkpoint.parts["average"], outcomes, windows, group_weights(held_out, windows))
     checkpoint.save(folder)
 
 
@@ -87,17 +86,3 @@ def _scores(model: Model, footage: Footage, windows: Windows) -> dict[str, float
         "head_of_still": np.nansum(weights[:, 0] * ours.corner_error)
         / np.nansum(weights[:, 0] * hold.corner_error),
     }
-
-
-def _covariance_scale(model: Model, footage: Footage, windows: Windows) -> Array:
-    """(F, 2): the factors with which the 90% ellipses, own-frame and anchored, hold 90%."""
-    outcomes = run_on_windows(model, footage, windows)
-    weights = np.repeat(group_weights(footage, windows), 2)
-    scale = np.ones((len(HORIZONS), 2), np.float32)
-    for kind, misses in enumerate((outcomes.own_frame, outcomes.anchored)):
-        for horizon, distances in enumerate(misses.mahalanobis_squared.reshape(len(weights), -1).T):
-            order = np.argsort(distances)[: np.isfinite(distances).sum()]  # NaN sorts last
-            if len(order):
-                shares = np.cumsum(weights[order]) / weights[order].sum()
-                scale[horizon, kind] = np.interp(0.9, shares, distances[order]) / CHI_SQUARED_90
-    return scale
