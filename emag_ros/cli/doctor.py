@@ -11,8 +11,8 @@ import numpy as np
 import onnxruntime
 
 from emag_ros.cli.options import positive
-from emag_ros.errors import EmagError
 from emag_ros.devices import DEVICES
+from emag_ros.errors import EmagError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import cv2
 
-from emag_ros.errors import EmagError
 from emag_ros.devices import DEVICES
+from emag_ros.errors import EmagError
 from emag_ros.view import MOUNTINGS
 
 Number = TypeVar("Number", int, float)

@@ -15,8 +15,9 @@ def working_size(width: int, height: int, area: int, multiple: int) -> tuple[int
 
 def resize(image: Array, size: tuple[int, int]) -> Array:
     """Resize to (width, height) without aliasing, in a time that hardly grows with the source."""
-    if image.shape[1] > 1.7 * size[0]:
-        # INTER_AREA is fast only for a whole factor, so sample to twice the size first.
-        doubled = cv2.resize(image, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_LINEAR)
-        return cv2.resize(doubled, size, interpolation=cv2.INTER_AREA)
+    # INTER_AREA is fast only for a whole factor, so it does just one halving.
+    if image.shape[1] > 3 * size[0]:
+        image = cv2.resize(image, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_LINEAR)
+    if image.shape[1] >= 2 * size[0]:
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)

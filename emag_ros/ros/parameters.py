@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from emag_ros.errors import EmagError
 from emag_ros.devices import DEVICES
+from emag_ros.errors import EmagError
 from emag_ros.perception.tracker import BRIDGE_SECONDS
 from emag_ros.planning.governor import GovernorSettings
 from emag_ros.settings import Setting, Settings, read_yaml, refuse_unknown, setting
