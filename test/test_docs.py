@@ -23,7 +23,8 @@ def parameter_rows(node):
     for name, setting in NODES[node].declarations().items():
         allowed = ", ".join(setting.choices) or " to ".join(f"{n:g}" for n in setting.limits or ())
         live = "yes" if setting.live else "no"
-        yield f"| `{name}` | `{json.dumps(setting.default)}` | {allowed} | {live} | {setting.description} |"
+        default = json.dumps(setting.default)
+        yield f"| `{name}` | `{default}` | {allowed} | {live} | {setting.description} |"
 
 
 def rows_under(heading):

@@ -29,6 +29,8 @@ def time_in_python(clips: Sequence[Clip], peer: Path | None) -> Table:
     with pinned(1), ExitStack() as stack:
         pipeline = Pipeline()
         rival = stack.enter_context(mediapipe(peer, tracking=True)) if peer else None
+        if rival:
+            rival.time(clips[0][0])  # or its start-up would share the core with our first turn
         for name, size in tqdm(SIZES.items(), "in Python", disable=None):
             timings: Timings = defaultdict(list)
             for clip in clips:

@@ -37,7 +37,7 @@ def _ellipse_scales(misses: Misses, weights: Array) -> list[float]:
         scales.append(
             np.interp(0.9, shares, distances[order]) / CHI_SQUARED_90 if len(order) else 1
         )
-    return scales
+    return list(map(float, scales))
 
 
 def _platt_scaling(logits: Array, happened: Array) -> tuple[float, float]:
