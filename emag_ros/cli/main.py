@@ -22,7 +22,9 @@ _MISSING = {
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one subcommand, and return the exit status."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are tiny, and idle pools spin
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that outputs are closed
+    # Both close the outputs. A shell script's background job starts with SIGINT ignored.
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.default_int_handler)
     _log_to_stderr()
     try:
         options = parser().parse_args(arguments)

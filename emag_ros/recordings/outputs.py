@@ -106,7 +106,7 @@ class VideoWriter:
                 self._step = stamp_seconds - self._last_stamp
             self._ticks += max(1, round(self._step * _TICKS_A_SECOND))
         self._last_stamp = stamp_seconds
-        fitted = _fit(bgr, self._stream.width, self._stream.height)
+        fitted = _fit(bgr, self._stream.codec_context.width, self._stream.codec_context.height)
         planes: Array = cv2.cvtColor(fitted, cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
         frame.pts = self._ticks
@@ -123,9 +123,10 @@ class VideoWriter:
         # Without B-frames the file's duration is right even where the frame rate varies.
         options = {"preset": "veryfast", "bf": "0", "colorspace": "smpte170m"}
         stream = self._container.add_stream("h264", rate=30, options=options)
-        stream.width, stream.height = width + width % 2, height + height % 2
-        stream.pix_fmt = "yuv420p"
-        stream.time_base = stream.codec_context.time_base = Fraction(1, _TICKS_A_SECOND)
+        encoder = stream.codec_context
+        encoder.width, encoder.height = width + width % 2, height + height % 2
+        encoder.pix_fmt = "yuv420p"
+        stream.time_base = encoder.time_base = Fraction(1, _TICKS_A_SECOND)
         return stream
 
 

@@ -17,11 +17,14 @@ from emag_ros.limits import check_size
 from emag_ros.recordings.recording import Picture, Recording
 from emag_ros.recordings.video_stream import DECODER_OPTIONS, to_bgr
 
-_ONE_THREAD_PIXELS = (
-    640 * 480
-)  # up to here, handing frames between threads costs more than it saves
+_ONE_THREAD_PIXELS = 640 * 480  # up to here, handing frames between threads is a net loss
 _DURATION_SLACK = 0.25  # seconds by which a whole file may fall short of its declared duration
 _ROTATIONS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
+
+# Before 19, which dropped the option and needs Python 3.12, PyAV refuses tags that aren't UTF-8.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +36,7 @@ class Video(Recording):
         try:
             # Absolute, or FFmpeg would take the start of `12:30.mp4` for a protocol.
             self._container = av.open(
-                str(path.absolute()), options=dict(DECODER_OPTIONS), metadata_errors="ignore"
+                str(path.absolute()), options=dict(DECODER_OPTIONS), **_LENIENT_TAGS
             )
         except av.FFmpegError as error:
             raise EmagError(f"{path}: can't be read as a video: {error.strerror}") from error
@@ -53,10 +56,11 @@ class Video(Recording):
         stream = self._container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise EmagError("it has no video stream that FFmpeg can decode")
-        check_size(stream.width, stream.height)
-        stream.codec_context.options = dict(DECODER_OPTIONS)
-        stream.codec_context.thread_type = "AUTO"
-        stream.codec_context.thread_count = int(stream.width * stream.height <= _ONE_THREAD_PIXELS)
+        decoder = stream.codec_context
+        check_size(decoder.width, decoder.height)
+        decoder.options = dict(DECODER_OPTIONS)
+        decoder.thread_type = "AUTO"
+        decoder.thread_count = int(decoder.width * decoder.height <= _ONE_THREAD_PIXELS)
         return stream
 
     def _read(self) -> Iterator[Picture | EmagError]:

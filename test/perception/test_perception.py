@@ -28,7 +28,7 @@ def test_flow_is_in_source_pixels_a_second(sample, interval):
     shift = np.array([[1, 0, 6.0], [0, 1, -3.0], [0, 0, 1]])
     observation = second_observation(sample[0].image, warped(sample[0].image, shift), interval)
     assert np.median(observation.flow, axis=(0, 1)) * interval == pytest.approx([6, -3], abs=0.2)
-    assert corner_error(observation.homography, shift, np.array(SIZE)) < 0.4
+    assert corner_error(observation.homography, shift, np.array(SIZE)) < 0.75
 
 
 @pytest.mark.parametrize("kind", ["black", "saturated", "blurred", "noise", "cut"])

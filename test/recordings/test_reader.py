@@ -56,7 +56,7 @@ def test_no_usable_frame_is_an_error(tmp_path):
         list(open_recording(tmp_path))
 
 
-@pytest.mark.parametrize("fps", [0, -1, 241, float("nan")])
+@pytest.mark.parametrize("fps", [0, -1, 1001, float("nan")])
 def test_fps_out_of_range_is_refused(tmp_path, fps):
     with pytest.raises(EmagError, match=f"fps is {fps}"):
         open_recording(tmp_path, fps=fps)

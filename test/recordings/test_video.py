@@ -92,3 +92,11 @@ def test_what_is_no_video_is_refused_at_open(tmp_path, content):
 def test_a_size_out_of_range_is_refused_at_open(tmp_path):
     with pytest.raises(EmagError, match=r"a\.mp4: .*8200 x 32"):
         open_recording(write_video(tmp_path / "a.mp4", [picture(0, 8200, 32)]))
+
+
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "a.mp4", [picture(0), picture(1)])
+    assert b"VideoHandler" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    with open_recording(path) as recording:
+        assert len(list(recording)) == 2
