@@ -20,7 +20,6 @@ from emag_ros.ros.subscriptions import (
 )
 
 _IDLE = 0.003  # seconds; a message that comes sooner after our work was waiting in the queue
-_WARNING_PERIOD = 30.0
 
 
 class CameraFeed:
@@ -39,6 +38,7 @@ class CameraFeed:
         self._waiting: list[Any] = []
         self._waiting_at_last_look = 0
         self._finished_at = 0.0
+        self._topics_named = ""
         self._look_again = node.create_guard_condition(self._process_once_drained)
         node.while_active.callback(node.destroy_guard_condition, self._look_again)
         self._subscription = MatchingSubscription(
@@ -77,12 +77,15 @@ class CameraFeed:
         self._finished_at = time.monotonic()
 
     def _warn_if_silent(self) -> None:
-        if self._node.diagnostics.silent_for > STALE_SECONDS:
+        """Once a silence, and again if the topics change: discovery can itself take seconds."""
+        silent = self._node.diagnostics.silent_for > STALE_SECONDS
+        existing = ", ".join(image_topics(self._node) or ["none"]) if silent else ""
+        if existing and existing != self._topics_named:
             self._node.get_logger().warning(
                 f"no image on {self._topic} for {self._node.diagnostics.silent_for:.0f} s; "
-                f"image topics that exist: {', '.join(image_topics(self._node)) or 'none'}",
-                throttle_duration_sec=_WARNING_PERIOD,
+                f"image topics that exist: {existing}"
             )
+        self._topics_named = existing
 
 
 def _header(message: Any) -> Any:

@@ -24,7 +24,7 @@ _OPTIONAL = {
     "message_filters": "depth_topic can't be used",
     "tf2_ros": "target_frame can't be used",
 }
-_DISCOVERY_SECONDS = 1.0
+_DISCOVERY_SECONDS = 3.5  # Fast DDS may miss a peer until its next announcement, 3 s on
 _SLOWEST_USEFUL_RATE = 10.0
 
 

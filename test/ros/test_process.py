@@ -59,15 +59,17 @@ def test_a_signal_stops_the_nodes_cleanly(stop):
 
 
 def test_silence_is_reported_with_the_topics_that_do_exist(capfd):
+    log = []
+
+    def warned():
+        log.append(capfd.readouterr().err)
+        return "exist: /elsewhere/image" in "".join(log)
+
     with rig() as nodes:
         nodes.node.create_publisher(Image, "/elsewhere/image", 1)
-        nodes.wait_until(
-            lambda: nodes.diagnostics("preprocess")[0].level == DiagnosticStatus.STALE, "stale"
-        )
-        nodes.spin_for(0.6)
-    log = capfd.readouterr().err
-    assert f"no image on {nodes.namespace}/cam/image_raw" in log
-    assert "exist: /elsewhere/image" in log
+        nodes.wait_until(warned, "the warning")
+        assert nodes.diagnostics("preprocess")[0].level == DiagnosticStatus.STALE
+    assert f"no image on {nodes.namespace}/cam/image_raw" in "".join(log)
 
 
 def test_two_wearers_run_side_by_side(images):

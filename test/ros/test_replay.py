@@ -1,6 +1,7 @@
 """Bags and videos replayed by `emag run`, `emag play` and the real `ros2 launch`."""
 
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -20,6 +21,9 @@ from emag_ros.ros.session import command_node
 LAUNCH = ["ros2", "launch", "emag_ros", "forecast.launch.py"]
 needs_launch = pytest.mark.skipif(
     not shutil.which("ros2"), reason="the ROS from PyPI has no ros2 launch"
+)
+each_door = pytest.mark.parametrize(
+    "door", ["emag run", pytest.param("ros2 launch", marks=needs_launch)]
 )
 
 
@@ -59,19 +63,35 @@ def run_to_end(probe, command, status=0):
     assert process.returncode == status
 
 
-@pytest.mark.parametrize("door", ["emag run", pytest.param("ros2 launch", marks=needs_launch)])
+def replay(door, bag, *, loop=False):
+    if door == "emag run":
+        return [*EMAG, "run", "--bag", bag, *["--loop"] * loop]
+    return [*LAUNCH, f"bag:={bag}", f"loop:={loop}"]
+
+
+@each_door
 def test_a_bag_gives_a_forecast_with_rays_for_nearly_every_frame(probe, camera_bag, door):
+    """Looped, so that a pass is counted which began after this subscriber had connected."""
     forecasts = probe.collect(HandForecast, "/emag/hand_forecast")
-    run_to_end(
-        probe,
-        [*EMAG, "run", "--bag", camera_bag]
-        if door == "emag run"
-        else [*LAUNCH, f"bag:={camera_bag}"],
-    )
-    assert len(forecasts) >= 0.95 * 60
-    assert all(forecast.left.valid and forecast.right.valid for forecast in forecasts)
-    assert nanoseconds(forecasts[-1].header.stamp) == 10**18 + 59 * 10**9 // RATE
-    assert forecasts[-1].right.waypoints[-1].has_ray
+
+    def beginnings():
+        stamps = [nanoseconds(forecast.header.stamp) for forecast in forecasts]
+        return [index for index in range(1, len(stamps)) if stamps[index] < stamps[index - 1]]
+
+    with subprocess.Popen(replay(door, camera_bag, loop=True)) as process:
+        try:
+            probe.wait_until(lambda: len(beginnings()) >= 2, "a whole pass", 90)
+        finally:
+            process.send_signal(signal.SIGINT)
+    whole = forecasts[slice(*beginnings()[:2])]
+    assert len(whole) >= 0.95 * 60
+    assert all(forecast.left.valid and forecast.right.valid for forecast in whole)
+    assert whole[-1].right.waypoints[-1].has_ray
+
+
+@each_door
+def test_everything_stops_at_the_bags_end(probe, camera_bag, door):
+    run_to_end(probe, replay(door, camera_bag))
 
 
 @needs_launch
