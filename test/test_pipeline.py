@@ -142,6 +142,17 @@ def test_any_frame_rate_gives_nearly_the_same_forecast(scene, results, rate, tol
     assert gaps.mean() < tolerance
 
 
+def test_gloves_and_skin_tones_of_scenes_that_training_never_saw_keep_their_sides():
+    overlaps = []
+    for seed in range(1000, 1016):
+        frame = Scene(seed, SIZE).render(1.0)
+        forecast = last_forecast([frame.image])
+        for hand, true in zip((forecast.left, forecast.right), frame.hand_boxes, strict=True):
+            if np.isfinite(true).all():
+                overlaps.append(iou(np.array(hand.box), true) if hand else 0)
+    assert np.mean(np.array(overlaps) > 0.5) > 0.9
+
+
 def test_a_grey_camera_finds_the_same_hands(sample):
     grey = cv2.cvtColor(cv2.cvtColor(sample[30].image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
     forecast = last_forecast([grey])
