@@ -34,9 +34,9 @@ def in_coordinates(homography: Array, into: Array, back: Array) -> Array:
     return normalised(into @ homography @ back)
 
 
-def corner_offsets(homography: Array) -> Array:
-    """(..., 4, 2): how far each of CORNERS moves."""
-    return apply(homography, CORNERS) - CORNERS
+def mean_gap(first: Array, second: Array, points: Array) -> Array:
+    """(...): the mean distance between where two homographies take points (..., N, 2)."""
+    return np.linalg.norm(apply(first, points) - apply(second, points), axis=-1).mean(axis=-1)
 
 
 def from_corner_offsets(offsets: Array) -> Array:

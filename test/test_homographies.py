@@ -12,7 +12,8 @@ offsets = arrays(float, (4, 2), elements=st.floats(-0.1, 0.1))
 @given(offsets)
 def test_corner_offsets_round_trip(wanted):
     homography = homographies.from_corner_offsets(wanted)
-    assert homographies.corner_offsets(homography) == pytest.approx(wanted, abs=1e-9)
+    moved = homographies.apply(homography, homographies.CORNERS)
+    assert moved - homographies.CORNERS == pytest.approx(wanted, abs=1e-9)
 
 
 @given(offsets, offsets, offsets)

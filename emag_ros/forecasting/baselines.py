@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from emag_ros.arrays import Array
-from emag_ros.forecasting.features import BOX_FIELDS, BOXES, CENTRE, EGO, PRESENT
+from emag_ros.forecasting.features import CENTRE, EGO, PRESENT, hand_boxes
 
 STEP = 0.25  # seconds, as in the paper
 HORIZONS = (0.25, 0.5, 0.75, 1.0)
@@ -28,7 +28,7 @@ class Baseline(ABC):
     def run(self, inputs: Mapping[str, Array]) -> list[Array]:
         """As a forecaster's file: offsets, covariances, in-view probabilities, corner offsets."""
         steps = inputs["steps"].astype(np.float64)
-        hands = steps[..., BOXES].reshape(*steps.shape[:2], 4, BOX_FIELDS)[:, :, :2]
+        hands = hand_boxes(steps)
         present = hands[..., PRESENT, None]
         positions = hands[..., CENTRE] / np.maximum(present, 1e-6)
         offsets = self.offsets(positions, present > 0.5)

@@ -42,6 +42,11 @@ def blank() -> tuple[Array, Array]:
     return np.zeros(ROW_LENGTH, np.float32), np.zeros((3, PATCH_SIDE, PATCH_SIDE), np.uint8)
 
 
+def hand_boxes(rows: Array) -> Array:
+    """Rows (..., ROW_LENGTH) -> the left and right hand's fields (..., 2, BOX_FIELDS)."""
+    return rows[..., BOXES].reshape(*rows.shape[:-1], 4, BOX_FIELDS)[..., :2, :]
+
+
 def encode(observation: Observation) -> tuple[Array, Array]:
     """The row (ROW_LENGTH,) float32, and the appearance (3, PATCH_SIDE, PATCH_SIDE) uint8."""
     view, (row, appearance) = observation.view, blank()
@@ -73,7 +78,7 @@ def ego_motion(observation: Observation) -> Array | None:
 
 
 def _encode_motions(observation: Observation, flow: Array, row: Array) -> None:
-    view, hands = observation.view, row[BOXES].reshape(4, BOX_FIELDS)[:2]
+    view, hands = observation.view, hand_boxes(row)
     to_units = view.to_units[:2, :2].T
     hand_flow = row[HAND_FLOW].reshape(2, HAND_MOTIONS, 2)
     for motions, hand in zip(hand_flow, hands, strict=True):

@@ -50,6 +50,11 @@ class Hand:
     waypoints: tuple[Waypoint, ...]
     point: Point | None = None
 
+    @property
+    def points(self) -> list[Point]:
+        """Its path in space, from now on: those of its points that are known."""
+        return [p for p in (self.point, *(waypoint.point for waypoint in self.waypoints)) if p]
+
 
 @dataclass(frozen=True)
 class HeldObject:

@@ -8,7 +8,7 @@ import numpy as np
 from emag_ros import homographies
 from emag_ros.arrays import Array
 from emag_ros.forecasting.baselines import BASELINES
-from emag_ros.forecasting.features import BOX_FIELDS, BOXES, CENTRE
+from emag_ros.forecasting.features import CENTRE, hand_boxes
 from emag_ros.models import WEIGHTS, Model, OnnxModel
 
 SHIPPED_FORECASTER = WEIGHTS / "forecaster.onnx"
@@ -43,7 +43,7 @@ def predict(model: Model, steps: Array, appearance: Array, extent: Array) -> Pre
     offsets, covariances, in_view, corners = (
         output.astype(np.float64) for output in model.run(inputs)
     )
-    positions = steps[:, 0, BOXES].reshape(-1, 4, 1, BOX_FIELDS)[:, :2, :, CENTRE] + offsets
+    positions = hand_boxes(steps[:, 0])[:, :, None, CENTRE] + offsets
     shift = corners.mean(axis=2, keepdims=True)
     skew = np.clip(corners - shift, -_LARGEST_SKEW, _LARGEST_SKEW)
     head = homographies.from_corner_offsets(np.clip(shift, -_LARGEST_SHIFT, _LARGEST_SHIFT) + skew)

@@ -18,10 +18,7 @@ _HAND_SHARE = 0.2  # of the view
 
 def corner_error(estimate: Array, truth: Array, size: Array) -> Array:
     """The mean distance between where two homographies take the corners of an image of `size`."""
-    corners = (homographies.CORNERS + 0.5) * size
-    gaps = homographies.apply(estimate, corners) - homographies.apply(truth, corners)
-    error: Array = np.linalg.norm(gaps, axis=-1).mean(axis=-1)
-    return error
+    return homographies.mean_gap(estimate, truth, (homographies.CORNERS + 0.5) * size)
 
 
 def score_known_warps(perception: Perception, stills: Sequence[Still]) -> dict[str, float]:

@@ -20,8 +20,7 @@ def marker_array(writer: MessageWriter, header: Any, forecast: Forecast) -> Any:
     """Paths and 90% ellipsoids. A marker's namespace says what its position rests on."""
     markers = [writer.make("visualization_msgs/Marker", header=header, action=_DELETE_ALL)]
     for side, hand in forecast.hands.items():
-        points = [p for p in (hand.point, *(waypoint.point for waypoint in hand.waypoints)) if p]
-        if points:
+        if points := hand.points:
             frame = writer.make(
                 "std_msgs/Header", stamp=header.stamp, frame_id=forecast.point_frame
             )

@@ -115,7 +115,7 @@ class Governor:
     def _judge(self, side: str, hand: Hand) -> tuple[Limit, bool]:
         """The limit that a hand sets, and whether it is, or may be, near the zone."""
         settings = self.settings
-        points = [p for p in (hand.point, *(waypoint.point for waypoint in hand.waypoints)) if p]
+        points = hand.points
         means = np.array([point.xyz for point in points])
         covariances = np.array([point.cov for point in points]).reshape(-1, 3, 3)
         complete = len(points) == 1 + len(hand.waypoints) > 1

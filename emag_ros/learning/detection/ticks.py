@@ -6,7 +6,7 @@ import numpy as np
 
 from emag_ros import homographies
 from emag_ros.boxes import iou
-from emag_ros.forecasting.features import BOX_FIELDS, BOXES, SIZE
+from emag_ros.forecasting.features import SIZE, hand_boxes
 from emag_ros.learning.detection.scoring import HIT_IOU
 from emag_ros.learning.forecast.footage import Footage
 from emag_ros.learning.forecast.windows import frames_at, read_reference, seen_centres
@@ -23,7 +23,7 @@ def score_ticks(footage: Footage, reference: Path) -> dict[str, Figure | float]:
         frames = frames_at(footage, number, labels["frame"])
         rows = footage.totals[frames]
         middle = seen_centres(rows)
-        half = rows[:, BOXES].reshape(-1, 4, BOX_FIELDS)[:, :2, SIZE] / 2
+        half = hand_boxes(rows)[..., SIZE] / 2
         own.append(np.concatenate([middle - half, middle + half], -1))
         corners = homographies.apply(
             footage.view(frames[0]).to_units, labels["hands"].reshape(-1, 4, 2)

@@ -6,7 +6,7 @@ import numpy as np
 
 from emag_ros import homographies
 from emag_ros.arrays import Array
-from emag_ros.forecasting.features import BOX_FIELDS, BOXES, PRESENT
+from emag_ros.forecasting.features import PRESENT, hand_boxes
 from emag_ros.forecasting.forecast import CHI_SQUARED_90
 from emag_ros.forecasting.prediction import Prediction, predict
 from emag_ros.learning.forecast.footage import Footage
@@ -45,9 +45,8 @@ def run_on_windows(model: Model, footage: Footage, windows: Windows) -> Outcomes
     prediction = Prediction(
         *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Prediction))
     )
-    boxes = footage.totals[windows.frames, BOXES].reshape(-1, 4, BOX_FIELDS)
     asked = np.isfinite(windows.now[..., 0])
-    answered = asked & (boxes[:, :2, PRESENT] > 0)
+    answered = asked & (hand_boxes(footage.totals[windows.frames])[..., PRESENT] > 0)
     counted = np.where(answered, 1.0, np.nan)[..., None]
     scale = windows.pixels_a_unit[:, None, None]
 
@@ -59,9 +58,6 @@ def run_on_windows(model: Model, footage: Footage, windows: Windows) -> Outcomes
         return Misses(distance * scale, mahalanobis, np.where(np.isnan(distance), np.nan, area))
 
     corners = homographies.CORNERS * footage.extent[windows.frames, None, None]
-    gaps = homographies.apply(prediction.head_motion, corners) - homographies.apply(
-        windows.head_motion, corners
-    )
     return Outcomes(
         prediction,
         asked,
@@ -69,7 +65,7 @@ def run_on_windows(model: Model, footage: Footage, windows: Windows) -> Outcomes
         misses(prediction.positions, prediction.covariances, windows.later),
         misses(prediction.anchored, prediction.anchored_covariances, windows.anchored),
         (prediction.in_view - np.isfinite(windows.later[..., 0])) ** 2 * counted,
-        np.linalg.norm(gaps, axis=-1).mean(axis=-1) * scale[:, 0],
+        homographies.mean_gap(prediction.head_motion, windows.head_motion, corners) * scale[:, 0],
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from emag_ros.arrays import Array
 from emag_ros.forecasting.baselines import HORIZONS
-from emag_ros.forecasting.features import BOX_FIELDS, BOXES, CENTRE
+from emag_ros.forecasting.features import CENTRE, hand_boxes
 from emag_ros.forecasting.forecast import CHI_SQUARED_90
 from emag_ros.learning.forecast import zones
 from emag_ros.learning.forecast.bootstrap import Bootstrap
@@ -55,8 +55,7 @@ class _Report:
         clips = footage.clip_of[windows.frames]
         self._over_clips = Bootstrap(clips)
         self._activity = np.array([clip.activity for clip in footage.clips])[clips]
-        boxes = footage.totals[windows.frames, BOXES].reshape(-1, 4, BOX_FIELDS)
-        self._positions_now = boxes[:, :2, CENTRE]
+        self._positions_now = hand_boxes(footage.totals[windows.frames])[..., CENTRE]
 
     def errors(self, outcomes: Outcomes) -> Row:
         mean, distance = self._over_clips.mean, outcomes.own_frame.distance

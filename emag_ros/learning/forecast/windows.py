@@ -14,7 +14,7 @@ from emag_ros.arrays import Array
 from emag_ros.boxes import centres
 from emag_ros.errors import EmagError
 from emag_ros.forecasting.baselines import HORIZONS, STEP
-from emag_ros.forecasting.features import BOX_FIELDS, BOXES, CENTRE, PRESENT, UNSEEN_FOR
+from emag_ros.forecasting.features import CENTRE, PRESENT, UNSEEN_FOR, hand_boxes
 from emag_ros.learning.forecast.footage import Footage
 from emag_ros.learning.forecast.prepared import read_arrays
 
@@ -58,7 +58,7 @@ def read_reference(folder: Path, clip: str, *more: str) -> dict[str, Array]:
 
 def seen_centres(rows: Array) -> Array:
     """(..., 2, 2): where rows have a hand that was seen, not bridged; NaN elsewhere."""
-    hands = rows[..., BOXES].reshape(*rows.shape[:-1], 4, BOX_FIELDS)[..., :2, :]
+    hands = hand_boxes(rows)
     seen = (hands[..., PRESENT] > 0.999) & (hands[..., UNSEEN_FOR] < 1e-4)
     return np.where(seen[..., None], hands[..., CENTRE], np.nan)
 
