@@ -29,6 +29,19 @@ def inverse(homography: Array) -> Array:
     return normalised(np.linalg.inv(homography))
 
 
+def composed(steps: Array, first: Array, last: Array, unknown: Array | float = np.nan) -> Array:
+    """(..., 3, 3) from the frames `first` to the frames `last` (...).
+
+    `steps` (N, 3, 3) lead to each frame from the one before. `unknown` stands in for NaN ones.
+    """
+    result = np.broadcast_to(np.eye(3), (*np.broadcast(first, last).shape, 3, 3))
+    for ahead in range(1, int((last - first).max(initial=0)) + 1):
+        step = steps[np.minimum(first + ahead, last)]
+        step = np.where(np.isnan(step), unknown, step)
+        result = np.where((first + ahead <= last)[..., None, None], step @ result, result)
+    return normalised(result)
+
+
 def in_coordinates(homography: Array, into: Array, back: Array) -> Array:
     """The same motion in other coordinates; `into` leads to them, and `back` is its inverse."""
     return normalised(into @ homography @ back)

@@ -28,3 +28,4 @@ class Observation:
     flow: Array | None  # (h, w, 2) float32 pixels a second, on this frame's grid
     thumbnail: Array  # (h, w, 3) BGR
     repeated: bool = False  # the previous picture again
+    picture: Array | None = None  # BGR, as the detector saw it: twice the thumbnail's size

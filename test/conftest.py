@@ -52,3 +52,15 @@ def sample_bag(sample, tmp_path_factory):
     stamps = [round((1 + index / RATE) * 1e9) for index in range(45)]
     path = tmp_path_factory.mktemp("bags") / "sample"
     return write_bag(path, [frame.image for frame in sample[:45]], stamps)
+
+
+@pytest.fixture(scope="session")
+def downloaded():
+    """Skips a test whose pretrained network is not in Hugging Face's cache."""
+    hub = pytest.importorskip("huggingface_hub")
+
+    def require(name):
+        if not isinstance(hub.try_to_load_from_cache(name, "model.safetensors"), str):
+            pytest.skip(f"{name} has not been downloaded")
+
+    return require

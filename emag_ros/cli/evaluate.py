@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kinds = parser.add_subparsers(required=True, metavar="WHAT")
 
     forecaster = kinds.add_parser("forecaster", help="ADE, FDE and the rest, with 95%% intervals")
-    forecaster.add_argument("prepared", type=Path, help="a folder from emag prepare")
+    forecaster.add_argument("prepared", nargs="+", type=Path, help="folders from emag prepare")
     forecaster.add_argument(
         "--systems",
         nargs="+",
@@ -27,6 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     forecaster.add_argument("--splits", nargs="+", default=[], help="all but train by default")
     forecaster.add_argument("--reference", type=Path, help="true boxes, in place of the detector's")
     forecaster.add_argument("--like", type=Path, help="only the windows that this folder has too")
+    forecaster.add_argument(
+        "--unseen-hands",
+        action="store_true",
+        help="also count hands that are out of view at the last frame, as the paper does",
+    )
     forecaster.set_defaults(run=_evaluate_forecasters)
 
     detector = kinds.add_parser("detector", help="F1, also in grey, dim and blurred pictures")
@@ -45,26 +50,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _evaluate_forecasters(options: argparse.Namespace) -> None:
+    from emag_ros.bench.forecast_models import time_forecasts
     from emag_ros.learning.detection.ticks import score_ticks
-    from emag_ros.learning.forecast.evaluate import evaluate, held_out_splits
+    from emag_ros.learning.forecast.evaluate import evaluate
     from emag_ros.learning.forecast.examples import draw_examples
-    from emag_ros.learning.forecast.report import split_tables
+    from emag_ros.learning.forecast.report import split_tables, summary
 
-    splits = held_out_splits(options.prepared, options.splits)
     shared.make_results_folder(options)
     tables, tracking = [], Table("tracked hands against the reference")
-    results = evaluate(options.prepared, splits, options.systems, options.reference, options.like)
-    for split, footage, windows, outcomes in tqdm(results, "scoring", len(splits), disable=None):
-        tables += split_tables(split, footage, windows, outcomes)
+    splits = list(
+        evaluate(
+            options.prepared,
+            options.splits,
+            options.systems,
+            options.reference,
+            options.like,
+            options.unseen_hands,
+        )
+    )
+    for scored in splits:
+        tables += split_tables(scored)
         if options.reference:
-            tracking.rows[split] = score_ticks(footage, options.reference)
+            tracking.rows[scored.name] = score_ticks(scored.footage, options.reference)
         if options.out:
-            sheet = draw_examples(footage, windows, outcomes[options.systems[0]])
-            name = "".join(letter if letter.isalnum() else "_" for letter in split)
+            outcomes = scored.outcomes[options.systems[0]]
+            sheet = draw_examples(scored.footage, scored.windows, outcomes)
+            name = "".join(letter if letter.isalnum() else "_" for letter in scored.name)
             (options.out / f"examples-{name}.jpg").write_bytes(
                 cv2.imencode(".jpg", sheet)[1].tobytes()
             )
-    _report([*tables, tracking], options.out)
+    tables += [tracking, summary(splits, time_forecasts(splits[0].outcomes))]
+    _report(tables, options.out)
 
 
 def _evaluate_detectors(options: argparse.Namespace) -> None:

@@ -14,6 +14,7 @@ _NEEDS_ROS = "ROS 2 and our messages: source your workspace, or pip install ./pi
 _NEEDS_TRAINING = "the training libraries: pip install '.[train]'"
 _MISSING = {
     **dict.fromkeys(("rclpy", "emag_ros.msg", "sensor_msgs", "std_msgs"), _NEEDS_ROS),
+    "distributed": "Dask for --dask: pip install '.[cluster]'",
     "matplotlib": "matplotlib for its plot: pip install '.[bench]'",
     **dict.fromkeys(("torch", "timm", "transformers", "onnx", "safetensors"), _NEEDS_TRAINING),
 }

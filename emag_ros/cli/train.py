@@ -1,13 +1,21 @@
-"""Train the forecaster, the detector or the teacher's head. Run it again to resume."""
+"""Train a forecaster, the detector or the teacher's head. Run it again to resume."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import yaml
 
 from emag_ros.errors import EmagError
-from emag_ros.learning.recipes import DetectorRecipe, ForecasterRecipe, Schedule, TeacherRecipe
+from emag_ros.learning.recipes import (
+    PUBLISHED,
+    DetectorRecipe,
+    ForecasterRecipe,
+    PublishedRecipe,
+    Schedule,
+    TeacherRecipe,
+)
 from emag_ros.settings import read_yaml
 
 Recipe = TypeVar("Recipe", bound=Schedule)
@@ -17,12 +25,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the subcommand."""
     networks = parser.add_subparsers(required=True, metavar="NETWORK")
 
-    forecaster = _add_network(networks, "forecaster", "on prepared clips", ForecasterRecipe)
-    forecaster.add_argument("prepared", nargs="+", type=Path, help="folders from emag prepare")
-    forecaster.add_argument(
-        "--reference", type=Path, help="the truth of the val clips, if you have it"
-    )
+    forecaster = _add_network(networks, "forecaster", "the one that is shipped", ForecasterRecipe)
     forecaster.set_defaults(run=_train_forecaster)
+    on_prepared = [forecaster]
+    for recipe in PUBLISHED:
+        on_prepared.append(_add_network(networks, recipe.network, str(recipe.__doc__), recipe))
+        on_prepared[-1].set_defaults(run=partial(_train_published, recipe), start_from=None)
+    for network in on_prepared:
+        network.add_argument("prepared", nargs="+", type=Path, help="folders from emag prepare")
+        network.add_argument(
+            "--reference", type=Path, help="the truth of the val clips, if you have it"
+        )
 
     detector = _add_network(networks, "detector", "on labelled stills", DetectorRecipe)
     detector.add_argument(
@@ -94,10 +107,21 @@ def _start(options: argparse.Namespace, shipped: Path) -> Path | None:
 def _train_forecaster(options: argparse.Namespace) -> None:
     recipe = _recipe(ForecasterRecipe(), options)
     from emag_ros.forecasting.prediction import SHIPPED_FORECASTER
-    from emag_ros.learning.forecast.train import train_forecaster
+    from emag_ros.learning import processes
+    from emag_ros.learning.forecast.train import Splits, train_forecaster
 
     start = _start(options, SHIPPED_FORECASTER)
-    train_forecaster(options.prepared, recipe, options.out, start, options.reference)
+    with processes.joined():
+        train_forecaster(Splits(options.prepared, options.reference), recipe, options.out, start)
+
+
+def _train_published(defaults: type[PublishedRecipe], options: argparse.Namespace) -> None:
+    recipe = _recipe(defaults(), options)
+    from emag_ros.learning import processes
+    from emag_ros.learning.forecast.train import Splits, train_published
+
+    with processes.joined():
+        train_published(Splits(options.prepared, options.reference), recipe, options.out)
 
 
 def _train_detector(options: argparse.Namespace) -> None:
@@ -106,10 +130,12 @@ def _train_detector(options: argparse.Namespace) -> None:
     recipe = _recipe(DetectorRecipe(), options)
     sources = [read_coco(path, options.images) for path in options.coco]
     validation = read_coco(options.val, options.images) if options.val else []
+    from emag_ros.learning import processes
     from emag_ros.learning.detection.train import train_detector
     from emag_ros.perception.perception import SHIPPED_DETECTOR
 
-    train_detector(sources, validation, recipe, options.out, _start(options, SHIPPED_DETECTOR))
+    with processes.joined():
+        train_detector(sources, validation, recipe, options.out, _start(options, SHIPPED_DETECTOR))
 
 
 def _train_teacher(options: argparse.Namespace) -> None:
@@ -117,6 +143,8 @@ def _train_teacher(options: argparse.Namespace) -> None:
 
     recipe = _recipe(TeacherRecipe(), options)
     stills = [still for path in options.coco for still in read_coco(path, options.images)]
+    from emag_ros.learning import processes
     from emag_ros.learning.detection.teacher import train_teacher
 
-    train_teacher(stills, recipe, options.out)
+    with processes.joined():
+        train_teacher(stills, recipe, options.out)

@@ -10,6 +10,7 @@ from emag_ros.arrays import Array
 from emag_ros.forecasting.features import CENTRE, EGO, PRESENT, hand_boxes
 
 STEP = 0.25  # seconds, as in the paper
+PAPER_LAGS = tuple(STEP * step for step in range(8))
 HORIZONS = (0.25, 0.5, 0.75, 1.0)
 
 _AHEAD = np.array(HORIZONS)[:, None] / STEP  # (F, 1)
@@ -20,7 +21,7 @@ class Baseline(ABC):
     """A rule on eight hand positions a quarter second apart. Its covariance is a fixed circle."""
 
     device = "cpu"
-    description: Mapping[str, Any] = {"lags": [STEP * i for i in range(8)], "horizons": HORIZONS}
+    description: Mapping[str, Any] = {"lags": PAPER_LAGS, "horizons": HORIZONS}
 
     deviations: tuple[float, ...]  # view units; their 90% circles hold 90% on validation footage
     head_keeps_moving = False
@@ -59,6 +60,7 @@ class Hold(Baseline):
 class Mean(Baseline):
     """The hand goes to its mean position in the training footage."""
 
+    description: Mapping[str, Any] = {**Baseline.description, "places_unseen_hands": True}
     deviations = (0.141, 0.141, 0.142, 0.143)
     positions = ((-0.08, 0.29), (0.24, 0.25))  # left, right
 

@@ -5,6 +5,8 @@ which are summed between frames. Prepared data holds these rows and model files 
 change of layout is a new format version of both.
 """
 
+from typing import Any, TypeVar
+
 import cv2
 import numpy as np
 
@@ -13,6 +15,8 @@ from emag_ros.arrays import Array
 from emag_ros.boxes import centres, extents
 from emag_ros.observation import Observation
 from emag_ros.view import View
+
+Rows = TypeVar("Rows", bound=Any)  # arrays, or in training tensors
 
 # The state. Four boxes (left, right, two objects) of BOX_FIELDS each, all zero when absent.
 PRESENT, CENTRE, SIZE, SCORE, UNSEEN_FOR, BOX_FIELDS = 0, slice(1, 3), slice(3, 5), 5, 6, 7
@@ -37,19 +41,21 @@ _SAMPLES_A_CELL = 4
 _SCENE_CELLS = (np.mgrid[:SCENE_SIDE, :SCENE_SIDE][::-1].reshape(2, -1).T + 0.5) / SCENE_SIDE - 0.5
 
 
-def blank() -> tuple[Array, Array]:
-    """A row and an appearance of zeros."""
-    return np.zeros(ROW_LENGTH, np.float32), np.zeros((3, PATCH_SIDE, PATCH_SIDE), np.uint8)
-
-
-def hand_boxes(rows: Array) -> Array:
+def hand_boxes(rows: Rows) -> Rows:
     """Rows (..., ROW_LENGTH) -> the left and right hand's fields (..., 2, BOX_FIELDS)."""
     return rows[..., BOXES].reshape(*rows.shape[:-1], 4, BOX_FIELDS)[..., :2, :]
 
 
+def is_seen(hands: Rows) -> Rows:
+    """Hands' fields (..., BOX_FIELDS) -> whether the detector saw them; bridged ones it didn't."""
+    return (hands[..., PRESENT] > 0.999) & (hands[..., UNSEEN_FOR] < 1e-4)
+
+
 def encode(observation: Observation) -> tuple[Array, Array]:
     """The row (ROW_LENGTH,) float32, and the appearance (3, PATCH_SIDE, PATCH_SIDE) uint8."""
-    view, (row, appearance) = observation.view, blank()
+    view = observation.view
+    row = np.zeros(ROW_LENGTH, np.float32)
+    appearance = np.zeros((3, PATCH_SIDE, PATCH_SIDE), np.uint8)
     boxes = row[BOXES].reshape(4, BOX_FIELDS)
     for fields, hand in zip(boxes, observation.hands, strict=False):
         if hand:
@@ -69,10 +75,10 @@ def encode(observation: Observation) -> tuple[Array, Array]:
     return row, appearance
 
 
-def ego_motion(observation: Observation) -> Array | None:
-    """The observation's homography, in view units."""
+def ego_motion(observation: Observation) -> Array:
+    """The observation's homography, in view units. NaN when it is unknown."""
     if observation.homography is None:
-        return None
+        return np.full((3, 3), np.nan)
     view = observation.view
     return homographies.in_coordinates(observation.homography, view.to_units, view.to_pixels)
 
@@ -89,7 +95,8 @@ def _encode_motions(observation: Observation, flow: Array, row: Array) -> None:
             motions[OWN] = middle[len(middle) // 2] @ to_units
             motions[HAND_GRID] = _pooled(samples).reshape(-1, 2) @ to_units
 
-    if (homography := ego_motion(observation)) is not None:
+    if observation.homography is not None:
+        homography = ego_motion(observation)
         points = np.vstack([homographies.CORNERS, hands[:, CENTRE], _SCENE_CELLS * view.extent])
         background = (homographies.apply(homography, points) - points) / observation.interval
         scene = _pooled(_sample(flow, view, np.zeros(2), view.extent, SCENE_SIDE))

@@ -18,6 +18,7 @@ from emag_ros.forecasting.forecast import (
     Status,
     Waypoint,
 )
+from emag_ros.forecasting.frame_feed import LiveFeed, reads_pictures
 from emag_ros.forecasting.history import History
 from emag_ros.forecasting.prediction import Prediction, predict
 from emag_ros.models import Model
@@ -25,6 +26,11 @@ from emag_ros.observation import Observation
 from emag_ros.view import View
 
 WARM_UP_SECONDS = 0.5
+
+_BLACK = np.zeros((32, 32, 3), np.uint8)
+_BLANK = Observation(
+    0, 0, View(32, 32), (None, None), np.empty((0, 5)), None, None, _BLACK, picture=_BLACK
+)
 
 
 class Forecaster:
@@ -35,9 +41,9 @@ class Forecaster:
         self._horizons: list[float] = model.description["horizons"]
         self._history = History(model.description["lags"])
         self._last: tuple[View, Forecast] | None = None  # of the last frame with news
-        row, patches = features.blank()
-        self._history.append(0.0, row)  # a device's first run is slow, so it is done now
-        predict(model, self._history.steps(), patches[None], np.ones((1, 2)))
+        self._feed = LiveFeed(model.description) if reads_pictures(model.description) else None
+        self.update(_BLANK)  # a device's first run is slow, so it is done now
+        self.reset()
 
     def reset(self) -> None:
         """Forget the past."""
@@ -49,13 +55,17 @@ class Forecaster:
         last = self._continued_by(observation)
         if last is None:
             self._history.reset()
+            if self._feed:
+                self._feed.reset()
         elif observation.repeated:
             return replace(last, frame=frame, stamp=observation.time, homography=measured)
 
         view = observation.view
         row, appearance = features.encode(observation)
+        frames = self._feed.append(observation, row) if self._feed else None
         self._history.append(observation.time, row)
-        prediction = predict(self.model, self._history.steps(), appearance[None], view.extent[None])
+        steps = self._history.steps()
+        prediction = predict(self.model, steps, appearance[None], view.extent[None], frames)
         head = homographies.in_coordinates(prediction.head_motion[0], view.to_pixels, view.to_units)
         forecast = Forecast(
             frame=frame,

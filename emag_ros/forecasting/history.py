@@ -27,6 +27,14 @@ def read_steps(times: Array, totals: Array, newest: Array, oldest: Array, lags: 
     return np.asarray(steps, np.float32)
 
 
+def nearest_frames(times: Array, instants: Array, first: Array, last: Array) -> Array:
+    """The frames nearest `instants` (B, T), each between its row's `first` and `last` (B,)."""
+    after = np.searchsorted(times, instants).clip(first[:, None], last[:, None])
+    before = np.maximum(after - 1, first[:, None])
+    # Halfway, as a quarter second is at 30 frames a second, rounding must not decide.
+    return np.where(instants - times[before] < times[after] - instants - 1e-4, before, after)
+
+
 class History:
     """The rows of one unbroken stream of frames, as far back as the longest lag."""
 

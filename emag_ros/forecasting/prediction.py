@@ -9,6 +9,7 @@ from emag_ros import homographies
 from emag_ros.arrays import Array
 from emag_ros.forecasting.baselines import BASELINES
 from emag_ros.forecasting.features import CENTRE, hand_boxes
+from emag_ros.forecasting.frame_feed import FrameInputs
 from emag_ros.models import WEIGHTS, Model, OnnxModel
 
 SHIPPED_FORECASTER = WEIGHTS / "forecaster.onnx"
@@ -37,12 +38,15 @@ class Prediction:
     head_motion: Array  # (B, F, 3, 3)
 
 
-def predict(model: Model, steps: Array, appearance: Array, extent: Array) -> Prediction:
+def predict(
+    model: Model, steps: Array, appearance: Array, extent: Array, frames: FrameInputs | None = None
+) -> Prediction:
     """Run a model on `read_steps` at its lags, the newest appearance, and the view's extent."""
     inputs = {"steps": steps, "appearance": appearance, "extent": extent.astype(np.float32)}
-    offsets, covariances, in_view, corners = (
-        output.astype(np.float64) for output in model.run(inputs)
-    )
+    outputs = model.run(inputs | frames.arrays if frames else inputs)
+    if frames:
+        frames.keep(outputs.pop())
+    offsets, covariances, in_view, corners = (output.astype(np.float64) for output in outputs)
     positions = hand_boxes(steps[:, 0])[:, :, None, CENTRE] + offsets
     shift = corners.mean(axis=2, keepdims=True)
     skew = np.clip(corners - shift, -_LARGEST_SKEW, _LARGEST_SKEW)

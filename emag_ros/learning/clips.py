@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -21,6 +21,9 @@ class Clip:
     split: str  # train fits a model, val calibrates it, and any other is only for reporting
     group: str  # clips of one person or place; a large group is sampled less
     activity: str = "unknown"
+    # A published data set's windows: the time of each one's newest frame, in rising seconds.
+    samples: tuple[float, ...] | None = None
+    detections: Path | None = None  # published ones, in place of our detector's
 
 
 def find_clips(inputs: Sequence[Path], split: str | None = None) -> list[Clip]:
@@ -39,10 +42,15 @@ def find_clips(inputs: Sequence[Path], split: str | None = None) -> list[Clip]:
             wanted = f" of the split {split}" if split and path.is_file() else ""
             raise EmagError(f"{path}: it holds no recordings{wanted}")
         clips += found
+    check_names(clips)
+    return clips
+
+
+def check_names(clips: Sequence[Clip]) -> None:
+    """Two clips of one name would share a folder."""
     for name, count in Counter(clip.name for clip in clips).items():
         if count > 1:
             raise EmagError(f"{count} recordings are named {name}; rename all but one")
-    return clips
 
 
 def _clip_below(root: Path, recording: Path, split: str) -> Clip:
@@ -59,8 +67,8 @@ def _name(relative_path: str) -> str:
     return "__".join(part for part in path.parts if part not in ("/", ".."))
 
 
-def read_clip_list(path: Path) -> list[Clip]:
-    """A CSV file with the column `clip`, and optionally `split`, `group` and `activity`."""
+def csv_readings(path: Path) -> Iterator[list[tuple[int, list[str]]]]:
+    """A CSV file's rows that aren't blank, with their numbers: once for each usual delimiter."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
     except UnicodeDecodeError as error:
@@ -68,7 +76,12 @@ def read_clip_list(path: Path) -> list[Clip]:
     for delimiter in ",;\t":
         table = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         rows = [(number, [cell.strip() for cell in row]) for number, row in enumerate(table, 1)]
-        rows = [(number, row) for number, row in rows if any(row)]
+        yield [(number, row) for number, row in rows if any(row)]
+
+
+def read_clip_list(path: Path) -> list[Clip]:
+    """A CSV file with the column `clip`, and optionally `split`, `group` and `activity`."""
+    for rows in csv_readings(path):
         for position, (_, row) in enumerate(rows):  # a title may stand above the header
             header = [cell.lower() for cell in row]
             if "clip" in header:

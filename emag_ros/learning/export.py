@@ -81,9 +81,9 @@ def check_agreement(original: Model, exported: Model, inputs: Mapping[str, Array
 def _signature(description: Mapping[str, Any]) -> _Signature:
     # Each kind's libraries take seconds to import.
     if description["kind"] == "forecaster":
-        from emag_ros.learning.forecast.network import EmagNetwork
+        from emag_ros.learning.forecast.networks.catalogue import described
 
-        network = EmagNetwork.described(description)
+        network = described(description)
         batches = [network.example_inputs(size) for size in (3, 1)]
         return _Signature(network, batches, dict.fromkeys(batches[0], (0,)), list(network.outputs))
 

@@ -5,6 +5,7 @@ torch's own Muon takes no convolutions and computes in bfloat16, which most CPUs
 
 import math
 from collections.abc import Iterable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -51,7 +52,7 @@ def make_optimisers(
     # Depthwise kernels and thin output layers are too narrow to gain from being orthogonal.
     matrices = [p for p in trainable if p.ndim > 1 and min(p.shape[:2]) >= 16]
     rest = [p for p in trainable if all(p is not matrix for matrix in matrices)]
-    for_matrices = Muon if name == "muon" else torch.optim.AdamW
+    for_matrices = Muon if name == "muon" else partial(torch.optim.AdamW, fused=True)
     return [
         for_matrices(matrices, lr=learning_rate, weight_decay=weight_decay),
         torch.optim.AdamW(rest, lr=learning_rate, weight_decay=0, fused=True),

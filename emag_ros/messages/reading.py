@@ -25,8 +25,8 @@ def seconds(time: Any) -> float:
     return nanoseconds(time) / 1e9
 
 
-def read_observation(message: Any) -> Observation:
-    """From an emag_ros/EgoObservation."""
+def read_observation(message: Any, picture: Any = None) -> Observation:
+    """From an emag_ros/EgoObservation, and the picture that may have come with it."""
     boxes, ego_motion = message.boxes, message.ego_motion
     check_size(boxes.width, boxes.height)
     left, right = (
@@ -45,6 +45,7 @@ def read_observation(message: Any) -> Observation:
         flow=_grid(message.flow, "float32", 2) if message.flow.width else None,
         thumbnail=_grid(message.thumbnail, "uint8", 3),
         repeated=message.repeated,
+        picture=None if picture is None else _grid(picture, "uint8", 3),
     )
 
 

@@ -96,6 +96,11 @@ class MessageWriter:
             thumbnail=self.image(header, observation.thumbnail, "bgr8"),
         )
 
+    def pictured_observation(self, observation: Any, picture: Array | None) -> Any:
+        """emag_ros/PicturedObservation, round an observation's message."""
+        image = self.image(observation.header, picture, "bgr8")
+        return self.make("emag_ros/PicturedObservation", observation=observation, picture=image)
+
     def forecast(self, header: Any, forecast: Forecast) -> Any:
         """emag_ros/HandForecast."""
         head_motion = [

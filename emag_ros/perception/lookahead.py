@@ -2,10 +2,11 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from emag_ros.observation import Observation
+from emag_ros.perception.detector import Detections
 from emag_ros.perception.perception import Glance, Perception
 from emag_ros.recordings.recording import Frame
 
@@ -15,11 +16,21 @@ _log = logging.getLogger(__name__)
 
 
 def observe_frames(
-    perception: Perception, frames: Iterable[Frame], cores: int
+    perception: Perception,
+    frames: Iterable[Frame],
+    cores: int,
+    detections: Callable[[float], Detections] | None = None,
 ) -> Iterator[tuple[Frame, Observation]]:
-    """Each frame that is not skipped, with its observation. Spare cores detect ahead."""
+    """Each frame that is not skipped, with its observation. Spare cores detect ahead.
+
+    `detections` gives those at a stamp, in place of the detector.
+    """
+
+    def look(frame: Frame) -> Glance:
+        return perception.glance(frame.image, detections(frame.stamp) if detections else None)
+
     skipped = 0
-    for frame, glance in _glances(perception, frames, min(cores, _MOST_THREADS)):
+    for frame, glance in _glances(look, frames, min(cores, _MOST_THREADS)):
         if observation := perception.observe(glance, frame.stamp):
             yield frame, observation
         else:
@@ -29,16 +40,16 @@ def observe_frames(
 
 
 def _glances(
-    perception: Perception, frames: Iterable[Frame], threads: int
+    look: Callable[[Frame], Glance], frames: Iterable[Frame], threads: int
 ) -> Iterator[tuple[Frame, Glance]]:
     if threads == 1:
-        yield from ((frame, perception.glance(frame.image)) for frame in frames)
+        yield from ((frame, look(frame)) for frame in frames)
         return
     # ONNX Runtime and OpenCV release the interpreter's lock, so threads are enough.
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[tuple[Frame, Future[Glance]]] = deque()
         for frame in frames:
-            pending.append((frame, pool.submit(perception.glance, frame.image)))
+            pending.append((frame, pool.submit(look, frame)))
             if len(pending) > 2 * threads:
                 oldest, glance = pending.popleft()
                 yield oldest, glance.result()

@@ -14,7 +14,7 @@ from emag_ros.homographies import in_coordinates
 from emag_ros.limits import check_size
 from emag_ros.models import WEIGHTS, OnnxModel, may_use_gpu
 from emag_ros.observation import Observation, ObservedHand
-from emag_ros.perception.detector import Detector
+from emag_ros.perception.detector import Detections, Detector
 from emag_ros.perception.ego_motion import estimate_homography
 from emag_ros.perception.flow import DenseFlow, mean_flow
 from emag_ros.perception.tracker import BRIDGE_SECONDS, HandTracker
@@ -33,6 +33,7 @@ class Glance:
     """What one frame shows without its past. Boxes are shares of the source image."""
 
     view: View
+    picture: Array
     thumbnail: Array
     grey: Array  # the thumbnail
     hands: Array  # (K, 6) candidates
@@ -68,17 +69,21 @@ class Perception:
         """Observe a BGR frame. None when it is skipped: its stamp is repeated or out of order."""
         return self.observe(self.glance(image), stamp)
 
-    def glance(self, image: Array) -> Glance:
-        """The first half of `update`. It keeps no state, so threads may run it ahead."""
+    def glance(self, image: Array, found: Detections | None = None) -> Glance:
+        """The first half of `update`. It keeps no state, so threads may run it ahead.
+
+        `found` stands in for the detector, with boxes as shares of the source image.
+        """
         _check_image(image)
         view = View(image.shape[1], image.shape[0], self.mounting)
         small = self.detector.shrink(image)
-        found = self.detector.detect(view.upright(small))
-        for table in found.hands, found.objects:
-            table[:, :4] = view.from_upright(table[:, :4])
+        if found is None:
+            found = self.detector.detect(view.upright(small))
+            for table in found.hands, found.objects:
+                table[:, :4] = view.from_upright(table[:, :4])
         thumbnail = cv2.resize(small, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         grey = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY)
-        return Glance(view, thumbnail, grey, found.hands, found.objects)
+        return Glance(view, small, thumbnail, grey, found.hands, found.objects)
 
     def observe(self, glance: Glance, stamp: float) -> Observation | None:
         """The second half of `update`, which takes the frames in order."""
@@ -148,6 +153,7 @@ class Perception:
             homography=homography,
             flow=velocities,
             thumbnail=glance.thumbnail,
+            picture=glance.picture,
         )
 
 

@@ -8,7 +8,7 @@ from std_srvs.srv import Trigger
 
 from emag_ros.arrays import Array
 from emag_ros.messages.reading import seconds
-from emag_ros.msg import Boxes, EgoMotion, EgoObservation
+from emag_ros.msg import Boxes, EgoMotion, EgoObservation, PicturedObservation
 from emag_ros.perception.perception import Perception
 from emag_ros.ros.base import EmagNode
 from emag_ros.ros.camera_feed import CameraFeed
@@ -23,6 +23,7 @@ class PreprocessNode(EmagNode[PreprocessSettings]):
     def __init__(self, **options: Any) -> None:
         super().__init__("preprocess", PreprocessSettings(), **options)
         self._observations = self.advertise(EgoObservation, "observation")
+        self._pictured = self.advertise(PicturedObservation, "pictured_observation")
         # Each is a field of the observation, sent on its own for message_filters users.
         self._parts = {
             name: self.advertise(kind, name)
@@ -54,6 +55,8 @@ class PreprocessNode(EmagNode[PreprocessSettings]):
             return
         message = MESSAGES.observation(header, observation)
         self._observations.publish(message)
+        if self._pictured.get_subscription_count():
+            self._pictured.publish(MESSAGES.pictured_observation(message, observation.picture))
         for name, publisher in self._parts.items():
             has_content = name != "flow" or observation.flow is not None
             if has_content and publisher.get_subscription_count():

@@ -36,13 +36,20 @@ class MatchingSubscription:
         topics: Sequence[str],
         types: Sequence[str],
         callback: Callable[[Any], None],
+        depth: int = QUEUE_DEPTH,
     ) -> None:
-        self._node, self._types, self._callback = node, types, callback
+        self._node, self._types, self._callback, self._depth = node, types, callback, depth
         self._topics = [resolve(node, topic) for topic in topics]
         self._offer: tuple[str, str, Any] | None = None
         self._subscription: Any = None
         node.every(_LOOK_PERIOD, self._look)
         node.while_active.callback(self._unsubscribe)
+
+    def follow(self, topics: Sequence[str], depth: int) -> None:
+        """Change to other topics, at once if they have a publisher."""
+        self._topics = [resolve(self._node, topic) for topic in topics]
+        self._depth = depth
+        self._look()
 
     def may_lose(self, message: Any) -> bool:
         """Whether messages as large as this one are often lost on their way here."""
@@ -63,7 +70,7 @@ class MatchingSubscription:
         overrides = self._node.get_parameters_by_prefix(f"qos_overrides.{topic}.subscription")
         # rclpy would declare the first camera's QoS as parameters, and force it on the next.
         options = QoSOverridingOptions.with_default_policies() if overrides else None
-        qos = QoSProfile(depth=QUEUE_DEPTH, reliability=reliability)
+        qos = QoSProfile(depth=self._depth, reliability=reliability)
         self._subscription = self._node.create_subscription(
             kind, topic, self._callback, qos, qos_overriding_options=options
         )

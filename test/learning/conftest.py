@@ -1,4 +1,5 @@
 import pytest
+from commands import emag
 from media import write_video
 
 from emag_ros.sample import Scene
@@ -15,3 +16,10 @@ def shifts(tmp_path_factory):
         )
     (folder / "clips.csv").write_text("clip,split\nshift0,val\nshift1,train\nshift2,train\n")
     return folder / "clips.csv"
+
+
+@pytest.fixture(scope="session")
+def prepared(shifts, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prepared")
+    emag("prepare", shifts, "--out", folder, "--cores", 2, "--pictures")
+    return folder

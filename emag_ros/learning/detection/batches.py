@@ -29,7 +29,7 @@ def sampling_weights(sources: Sequence[tuple[Sequence[Still], float]]) -> Array:
 
 
 class DetectorBatches:
-    """Called with a random generator, gives one batch of augmented views and their targets."""
+    """Gives one batch of augmented views and their targets."""
 
     def __init__(
         self, sources: Sequence[tuple[Sequence[Still], float]], recipe: DetectorRecipe
@@ -42,9 +42,9 @@ class DetectorBatches:
         ]
         self._sizes = _CROPS + whole_frames
 
-    def __call__(self, rng: np.random.Generator) -> dict[str, Array]:
+    def __call__(self, rng: np.random.Generator, examples: range) -> dict[str, Array]:
         size = self._sizes[rng.integers(len(self._sizes))]
-        chosen = rng.choice(len(self._stills), self._recipe.batch_size, p=self._weights)
+        chosen = rng.choice(len(self._stills), len(examples), p=self._weights)
         views = [self._view(self._stills[index], size, rng) for index in chosen]
         return {name: np.stack([view[name] for view in views]) for name in views[0]}
 

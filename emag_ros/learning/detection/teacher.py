@@ -12,6 +12,7 @@ from tqdm import tqdm
 from transformers import AutoModel
 
 from emag_ros.arrays import Array
+from emag_ros.learning import processes
 from emag_ros.learning.detection import augment, heatmaps
 from emag_ros.learning.detection.coco import Still
 from emag_ros.learning.detection.network import conv_block, map_layer
@@ -35,7 +36,7 @@ class Backbone:
     """DINOv2's patch features, on a GPU where there is one."""
 
     def __init__(self) -> None:
-        self.device = "cuda" if torch.cuda.is_available() else "cpu"
+        self.device = processes.device().type
         self._network = AutoModel.from_pretrained(BACKBONE).to(self.device).eval()
 
     @torch.inference_mode()
@@ -93,10 +94,11 @@ class TeacherModel:
 
 def train_teacher(stills: Sequence[Still], recipe: TeacherRecipe, folder: Path) -> None:
     """Cache the features of a few views of each still in `folder`, then train the head on them."""
-    views = _cache_views(stills, recipe, folder / f"views-{recipe.seed}-{len(stills)}")
+    with processes.first_goes_first():
+        views = _cache_views(stills, recipe, folder / f"views-{recipe.seed}-{len(stills)}")
 
-    def batches(rng: np.random.Generator) -> dict[str, Array]:
-        chosen = [np.load(views[index]) for index in rng.choice(len(views), recipe.batch_size)]
+    def batches(rng: np.random.Generator, examples: range) -> dict[str, Array]:
+        chosen = [np.load(views[index]) for index in rng.choice(len(views), len(examples))]
         return {name: np.stack([view[name] for view in chosen]) for name in chosen[0]}
 
     description: dict[str, Any] = {

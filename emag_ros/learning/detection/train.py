@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from emag_ros.learning import processes
 from emag_ros.learning.detection import heatmaps
 from emag_ros.learning.detection.batches import DetectorBatches
 from emag_ros.learning.detection.coco import Still
@@ -44,7 +45,8 @@ def train_detector(
 
     shares = [(stills, (1 - recipe.rendered_share) / len(sources)) for stills in sources]
     if wanted := round(recipe.rendered_share * recipe.steps * recipe.batch_size):
-        rendered = render_stills(folder / "rendered", min(wanted, _MOST_RENDERED_STILLS))
+        with processes.first_goes_first():
+            rendered = render_stills(folder / "rendered", min(wanted, _MOST_RENDERED_STILLS))
         shares.append((rendered, recipe.rendered_share))
 
     def validate(average: DetectorNetwork) -> dict[str, float]:

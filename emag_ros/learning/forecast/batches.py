@@ -1,4 +1,4 @@
-"""Training batches for the forecaster: any frame of the footage, as other cameras might see it."""
+"""Training batches for the compact preset: any frame, as other cameras might see it."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from emag_ros.forecasting.baselines import HORIZONS
 from emag_ros.forecasting.history import read_steps
 from emag_ros.learning.forecast import mirror
 from emag_ros.learning.forecast.footage import Footage
-from emag_ros.learning.forecast.modalities import LAGS
+from emag_ros.learning.forecast.networks.modalities import LAGS
 from emag_ros.learning.recipes import ForecasterRecipe
 
 _STRIDES = (1, 1, 2, 3)  # a quarter of each batch sees every second frame, a quarter every third
@@ -20,7 +20,7 @@ _ROLL, _SHIFT = 0.25, 0.06  # deviations of how the camera is worn: radians, and
 
 
 class ForecastBatches:
-    """Called with a random generator, gives the inputs and the `future` rows at the horizons."""
+    """Gives the inputs and the `future` rows at the horizons."""
 
     def __init__(self, footage: Footage, recipe: ForecasterRecipe) -> None:
         self._footage, self._recipe = footage, recipe
@@ -34,8 +34,8 @@ class ForecastBatches:
             if (chance := np.cumsum((weights * fast_enough)[::stride]))[-1] > 0:
                 self._thinned[stride] = footage.times[::stride].copy(), chance
 
-    def __call__(self, rng: np.random.Generator) -> dict[str, Array]:
-        count = -(-self._recipe.batch_size // len(_STRIDES))
+    def __call__(self, rng: np.random.Generator, examples: range) -> dict[str, Array]:
+        count = -(-len(examples) // len(_STRIDES))
         parts = [self._draw(s if s in self._thinned else 1, count, rng) for s in _STRIDES]
         frames, backwards, steps = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
         appearance, extent = self._footage.appearance[frames], self._footage.extent[frames]

@@ -1,6 +1,7 @@
 """Scores forecasters from pixels: they see each clip through our own perception."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,40 +16,55 @@ from emag_ros.learning.forecast.prepared import list_prepared
 from emag_ros.learning.forecast.windows import Windows, find_windows
 
 
-def held_out_splits(prepared: Path, wanted: Collection[str]) -> list[str]:
+def _held_out_splits(prepared: Path, wanted: Collection[str]) -> list[str]:
     """Those wanted; or else all but train; or else train, where that is all there is."""
     present = list(dict.fromkeys(clip.split for clip in list_prepared(prepared)))
     return [s.lower() for s in wanted] or sorted(set(present) - {"train"}, reverse=True) or present
 
 
+@dataclass(frozen=True)
+class Scored:
+    """Every system's outcomes, and hold's, on the same windows of one split."""
+
+    name: str
+    footage: Footage
+    windows: Windows
+    outcomes: dict[str, Outcomes]
+
+
 def evaluate(
-    prepared: Path,
+    prepared: Sequence[Path],
     splits: Sequence[str],
     systems: Sequence[str],
     reference: Path | None = None,
     like: Path | None = None,
-) -> Iterator[tuple[str, Footage, Windows, dict[str, Outcomes]]]:
-    """For each split, every system's outcomes, and hold's, on the same windows.
+    unseen: bool = False,
+) -> Iterator[Scored]:
+    """Each split of each folder. With `like`, only the windows that this other folder has too.
 
-    With `like`, only the windows that this other prepared folder has too.
+    With `unseen`, hands count that are out of view at a window's newest frame.
     """
     models = {name: load_forecast_model(name) for name in dict.fromkeys([*systems, "hold"])}
     for name, model in models.items():
         if tuple(model.description["horizons"]) != HORIZONS:
             raise EmagError(f"{name}: scoring needs the horizons {HORIZONS}")
-    for split in splits:
-        footage = Footage([prepared], [split])
-        windows = find_windows(footage, reference)
+    wanted = [(root, split) for root in prepared for split in _held_out_splits(root, splits)]
+    for root, split in wanted:
+        footage = Footage([root], [split])
+        windows = find_windows(footage, reference, unseen)
         if like:
             other = Footage([like], [split])
-            shared = np.isin(_keys(footage, windows), _keys(other, find_windows(other, reference)))
-            if not shared.any():
-                raise EmagError(f"{like}: it has no window in common with {prepared}")
+            theirs = _keys(other, find_windows(other, reference, unseen))
+            if not (shared := np.isin(_keys(footage, windows), theirs)).any():
+                raise EmagError(f"{like}: it has no window in common with {root}")
             windows = windows[shared]
-        outcomes = {name: run_on_windows(model, footage, windows) for name, model in models.items()}
+        outcomes = {
+            name: run_on_windows(model, footage, windows, unseen=unseen)
+            for name, model in models.items()
+        }
         if not outcomes["hold"].answered.any():
             raise EmagError(f"{split}: no hand was found where the reference has one")
-        yield split, footage, windows, outcomes
+        yield Scored(f"{root} {split}" if len(prepared) > 1 else split, footage, windows, outcomes)
 
 
 def _keys(footage: Footage, windows: Windows) -> Array:

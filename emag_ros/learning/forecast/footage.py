@@ -10,7 +10,9 @@ from emag_ros.arrays import Array
 from emag_ros.errors import EmagError
 from emag_ros.forecasting.features import MOTIONS, PATCH_SIDE, ROW_LENGTH
 from emag_ros.forecasting.history import read_steps
-from emag_ros.learning.forecast.prepared import PreparedClip, list_prepared
+from emag_ros.forecasting.pictures import Pictures
+from emag_ros.learning.forecast import picture_records
+from emag_ros.learning.forecast.prepared import PreparedClip, list_prepared, pictures_path
 from emag_ros.view import View
 
 _PAUSE = 10.0  # seconds on the time axis between one history and the next
@@ -37,9 +39,12 @@ class Footage:
         groups = np.unique([clip.group for clip in self.clips], return_inverse=True)[1]
         self.group_of: Array = groups[self.clip_of]  # (N,) a number for each group
         self.frame: Array = columns["frame"]  # (N,) in the recording
+        self.stamp: Array = columns["time"]  # (N,) seconds, on the recording's clock
         self.size: Array = columns["size"]  # (N, 2) source pixels
         self.extent: Array = columns["extent"]  # (N, 2) view units
         self.homography: Array = columns["homography"]  # (N, 3, 3)
+        self._records: Array = columns["record"]  # (N, 3): the part, and the first byte and length
+        self._parts = [path for root, clip in chosen for path in clip.part_paths(root)]
         self.times: Array = np.cumsum(columns["interval"])
         run, starts = np.cumsum(columns["starts"]) - 1, np.flatnonzero(columns["starts"])
         self.oldest: Array = starts[run]  # (N,) the first frame of each frame's run
@@ -52,6 +57,27 @@ class Footage:
         """The steps, appearance and extent at `frames`, just as the live forecaster has them."""
         steps = read_steps(self.times, self.totals, frames, self.oldest[frames], np.array([lags]))
         return steps, self.appearance[frames], self.extent[frames]
+
+    def frames_of(self, clip: int) -> Array:
+        """The frames of one of `clips`."""
+        return np.arange(*np.searchsorted(self.clip_of, [clip, clip + 1]))
+
+    def pictures(self, frame: int) -> Pictures:
+        """What a CNN is given of one frame, read from disk."""
+        part, first, length = self._records[frame].tolist()
+        path = pictures_path(self._parts[part])
+        if not length:
+            raise EmagError(
+                f"{path.parent}: this model reads pictures, and none were kept; "
+                "prepare the clips into a new folder with --pictures"
+            )
+        try:
+            picture, flow = picture_records.unpack(
+                np.fromfile(path, np.uint8, length, offset=first)
+            )
+        except EmagError as error:
+            raise EmagError(f"{path}: {error}") from error
+        return Pictures.of(picture, flow, self.totals[frame], self.extent[frame])
 
     def view(self, frame: int) -> View:
         """The size and mounting of one frame."""
@@ -77,6 +103,10 @@ class Footage:
                     sizes, which = np.unique(part["size"], axis=0, return_inverse=True)
                     extents = [View(w, h, clip.made_from["mounting"]).extent for w, h in sizes]
                     part["extent"] = np.array(extents)[which.ravel()]
+                    lengths = part.pop("picture_bytes", np.zeros(len(rows), int))
+                    part["record"] = np.column_stack(
+                        [np.full(len(rows), len(small)), np.cumsum(lengths) - lengths, lengths]
+                    )
                     small.append({**part, "interval": interval, "clip": np.full(len(rows), number)})
             totals.flush()
             appearance.flush()

@@ -1,19 +1,22 @@
 """What a forecast model said in each window, held against the truth."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
+from tqdm import tqdm
 
 from emag_ros import homographies
 from emag_ros.arrays import Array
-from emag_ros.forecasting.features import PRESENT, hand_boxes
+from emag_ros.forecasting.baselines import PAPER_LAGS, Mean
+from emag_ros.forecasting.features import CENTRE, PRESENT, hand_boxes
 from emag_ros.forecasting.forecast import CHI_SQUARED_90
+from emag_ros.forecasting.frame_feed import FrameFeed, reads_pictures
 from emag_ros.forecasting.prediction import Prediction, predict
 from emag_ros.learning.forecast.footage import Footage
 from emag_ros.learning.forecast.windows import Windows
 from emag_ros.models import Model
 
-_WINDOWS_AT_ONCE = 256
+_WINDOWS_AT_ONCE, _WINDOWS_WITH_PICTURES = 256, 16
 
 
 @dataclass(frozen=True)
@@ -38,15 +41,25 @@ class Outcomes:
     corner_error: Array  # (W, F) pixels, of the head's motion
 
 
-def run_on_windows(model: Model, footage: Footage, windows: Windows) -> Outcomes:
-    """Forecast from our own perception at each window's frame."""
-    batches = np.array_split(windows.frames, -(-len(windows.frames) // _WINDOWS_AT_ONCE))
-    parts = [predict(model, *footage.inputs(b, model.description["lags"])) for b in batches]
-    prediction = Prediction(
-        *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Prediction))
-    )
+def run_on_windows(
+    model: Model,
+    footage: Footage,
+    windows: Windows,
+    feed: FrameFeed | None = None,
+    unseen: bool = False,
+) -> Outcomes:
+    """Forecast from our own perception at each window's frame.
+
+    With `unseen`, every hand that the truth has counts, even one that is out of view at that frame.
+    """
+    prediction = _predict(model, footage, windows.frames, feed)
     asked = np.isfinite(windows.now[..., 0])
-    answered = asked & (hand_boxes(footage.totals[windows.frames])[..., PRESENT] > 0)
+    present = hand_boxes(footage.totals[windows.frames])[..., PRESENT] > 0
+    answered = asked & present
+    if unseen:
+        asked = answered = asked | np.isfinite(windows.later[..., 0]).any(axis=-1)
+        if not model.description.get("places_unseen_hands"):
+            prediction = _held_where_absent(prediction, footage, windows.frames, present)
     counted = np.where(answered, 1.0, np.nan)[..., None]
     scale = windows.pixels_a_unit[:, None, None]
 
@@ -67,6 +80,40 @@ def run_on_windows(model: Model, footage: Footage, windows: Windows) -> Outcomes
         (prediction.in_view - np.isfinite(windows.later[..., 0])) ** 2 * counted,
         homographies.mean_gap(prediction.head_motion, windows.head_motion, corners) * scale[:, 0],
     )
+
+
+def _predict(model: Model, footage: Footage, frames: Array, feed: FrameFeed | None) -> Prediction:
+    if reads_pictures(model.description):
+        feed = feed or FrameFeed(model.description, footage)
+    at_once = _WINDOWS_WITH_PICTURES if feed else _WINDOWS_AT_ONCE
+    batches = np.array_split(frames, -(-len(frames) // at_once))
+    parts = [
+        predict(
+            model,
+            *footage.inputs(batch, model.description["lags"]),
+            feed.inputs(batch, footage.oldest[batch]) if feed else None,
+        )
+        for batch in tqdm(batches, "forecasting", leave=False, delay=2, disable=None)
+    ]
+    return Prediction(
+        *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Prediction))
+    )
+
+
+def _held_where_absent(
+    prediction: Prediction, footage: Footage, frames: Array, present: Array
+) -> Prediction:
+    """An absent hand stays where it last was in the paper's steps, or else at its mean position."""
+    resting = np.broadcast_to(Mean.positions, (len(frames), 2, 2))
+    for lag in reversed(PAPER_LAGS):
+        hands = hand_boxes(footage.inputs(frames, [lag])[0][:, 0])
+        share = hands[..., PRESENT, None]
+        resting = np.where(share > 0.5, hands[..., CENTRE] / np.maximum(share, 0.5), resting)
+    positions, anchored = (
+        np.where(present[..., None, None], own, resting[:, :, None])
+        for own in (prediction.positions, prediction.anchored)
+    )
+    return replace(prediction, positions=positions, anchored=anchored)
 
 
 def group_weights(footage: Footage, windows: Windows) -> Array:

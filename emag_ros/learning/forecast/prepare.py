@@ -1,69 +1,55 @@
 """Turns recordings into training data. No labels: a later frame is an earlier one's truth."""
 
 import hashlib
-import multiprocessing
-import signal
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import cv2
-import numpy as np
 from tqdm import tqdm
 
 from emag_ros.errors import EmagError
-from emag_ros.forecasting import features
 from emag_ros.learning.clips import Clip
-from emag_ros.learning.forecast.prepared import MANIFEST, PreparedClip, read_arrays
-from emag_ros.observation import Observation
-from emag_ros.perception.lookahead import observe_frames
-from emag_ros.perception.perception import Perception
-from emag_ros.recordings.reader import open_recording
+from emag_ros.learning.forecast import workers
+from emag_ros.learning.forecast.prepare_clip import Job, Options
+from emag_ros.learning.forecast.prepared import MANIFEST, PreparedClip
 
-PART_FRAMES = 3600  # bounds the memory, and what an interruption loses
+_MOST_FAILURES_NAMED = 10
 
 
-@dataclass(frozen=True)
-class Options:
-    """How recordings are read and seen."""
+def prepare(
+    clips: Sequence[Clip], root: Path, options: Options, cores: int, dask: str | None = None
+) -> None:
+    """Prepare what is not yet in `root`. A recording that can't be read doesn't stop the others.
 
-    detector_model: Path | None = None
-    device: str = "auto"
-    mounting: str = "upright"
-    topic: str | None = None
-    fps: float = 30.0
-    every: int = 1  # keep one frame in this many
-
-    def perception(self) -> Perception:
-        """The same perception as live frames get."""
-        return Perception(self.detector_model, self.device, self.mounting)
-
-
-def prepare(clips: Sequence[Clip], root: Path, options: Options, cores: int) -> None:
-    """Prepare what is not yet in `root`. A recording that can't be read doesn't stop the others."""
+    `dask` is the address of a scheduler, whose workers then do the work.
+    """
+    if options.detector_model:
+        options = replace(options, detector_model=options.detector_model.resolve())
+    elif dask and options.device == "auto":  # so that all workers take the same shipped detector
+        options = replace(options, device="cpu")
     # A bad model or device fails here, and not once for each clip.
-    detector = hashlib.sha256(options.perception().detector_path.read_bytes())
-    entries = [_entry(clip, root, options, detector.hexdigest()[:16]) for clip in clips]
-    for entry in entries:
-        if entry.frames is not None:
+    detector = _digest(options.perception().detector_path.read_bytes())
+    root, jobs = root.resolve(), []
+    for clip in clips:
+        entry = _entry(clip, root, options, detector)
+        if entry.frames is None:
+            jobs.append(Job(root, entry, options, clip.detections and clip.detections.resolve()))
+        else:
             entry.save(root)  # its split or group may have been changed
-    pending = [entry for entry in entries if entry.frames is None]
-    pending.sort(key=lambda entry: -entry.made_from["bytes"])  # so that the workers end together
+    jobs.sort(key=lambda job: -job.clip.made_from["bytes"])  # so that the workers end together
 
-    processes = min(cores, len(pending))
-    work = partial(_prepare_clip, root, options, cores // max(processes, 1), processes <= 1)
-    if processes <= 1:
-        results = list(map(work, pending))
-    else:
-        with multiprocessing.get_context("spawn").Pool(processes, _start_worker) as pool:
-            done = pool.imap_unordered(work, pending)
-            results = list(tqdm(done, "preparing", len(pending), unit="clip", disable=None))
-    if failures := [failure for failure in results if failure]:
+    results = workers.on_dask(jobs, dask, root) if dask else workers.on_this_machine(jobs, cores)
+    hidden = True if len(jobs) < 2 else None
+    done = tqdm(results, "preparing", len(jobs), unit="clip", disable=hidden)
+    if failures := [failure for failure in done if failure]:
         raise EmagError(
-            f"{len(failures)} of {len(clips)} recordings were not prepared: {'; '.join(failures)}"
+            f"{len(failures)} of {len(clips)} recordings were not prepared: "
+            + "; ".join(failures[:_MOST_FAILURES_NAMED])
         )
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def _entry(clip: Clip, root: Path, options: Options, detector: str) -> PreparedClip:
@@ -71,65 +57,22 @@ def _entry(clip: Clip, root: Path, options: Options, detector: str) -> PreparedC
     files = clip.path.iterdir() if clip.path.is_dir() else [clip.path]
     made_from = {
         "bytes": sum(file.stat().st_size for file in files),
-        "detector": detector,
+        "detector": f"published, {clip.detections.stat().st_size}" if clip.detections else detector,
         **{name: getattr(options, name) for name in ("mounting", "topic", "fps", "every")},
+        "pictures": options.pictures or None,
+        "samples": clip.samples and _digest(repr(clip.samples).encode()),
     }
     source = str(clip.path.resolve())
-    entry = PreparedClip(clip.name, clip.split, clip.group, clip.activity, source, made_from)
+    entry = PreparedClip(
+        clip.name, clip.split, clip.group, clip.activity, source, made_from, samples=clip.samples
+    )
     if not entry.part_paths(root):
         return entry
     earlier = PreparedClip.load(root / clip.name / MANIFEST)
     if changed := [name for name in made_from if earlier.made_from.get(name) != made_from[name]]:
-        cause = "recording" if changed[0] == "bytes" else changed[0]
+        causes = {"bytes": "recording", "pictures": "--pictures", "samples": "list of samples"}
         raise EmagError(
-            f"{root / clip.name}: it was prepared with another {cause}; choose a new folder"
+            f"{root / clip.name}: it was prepared with another "
+            f"{causes.get(changed[0], changed[0])}; choose a new folder"
         )
     return replace(entry, frames=earlier.frames)
-
-
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the workers
-    cv2.setNumThreads(1)
-
-
-def _prepare_clip(
-    root: Path, options: Options, cores: int, show_progress: bool, clip: PreparedClip
-) -> str | None:
-    """Go on after the clip's last part. Returns what went wrong, if anything did."""
-    done = clip.part_paths(root)
-    last = int(read_arrays(done[-1])["frame"][-1]) if done else -1
-    try:
-        with open_recording(Path(clip.source), options.topic, options.fps) as recording:
-            clip.save(root)
-            hidden = None if show_progress else True
-            frames = tqdm(recording, clip.name, recording.frame_count, unit="frame", disable=hidden)
-            resume_after = last
-            wanted = (f for f in frames if f.index > resume_after and f.index % options.every == 0)
-            part = []
-            for frame, observation in observe_frames(options.perception(), wanted, cores):
-                last = frame.index
-                if not observation.repeated:
-                    part.append(_columns(frame.index, observation))
-                if len(part) == PART_FRAMES:
-                    clip.add_part(root, part)
-                    part = []
-        if part:
-            clip.add_part(root, part)
-        replace(clip, frames=last + 1).save(root)
-    except EmagError as error:
-        return str(error)
-    return None
-
-
-def _columns(frame: int, observation: Observation) -> dict[str, Any]:
-    row, appearance = features.encode(observation)
-    homography = features.ego_motion(observation)
-    return {
-        "frame": frame,
-        "time": observation.time,
-        "starts": observation.interval == 0,
-        "size": (observation.view.width, observation.view.height),
-        "rows": row,
-        "appearance": appearance,
-        "homography": np.full((3, 3), np.nan) if homography is None else homography,
-    }

@@ -26,7 +26,9 @@ class PreparedClip:
 
     Each part has, for N frames with news: `frame` and `time` (N,); `starts` (N,), true where a
     history begins; `size` (N, 2); `rows` and `appearance` as `features.encode` gives them; and
-    `homography` (N, 3, 3) from the previous frame, in view units, NaN when unknown.
+    `homography` (N, 3, 3) from the previous frame, in view units, NaN when unknown. A clip
+    with pictures also has `picture_bytes` (N,): the length of each frame's record in the
+    `.pictures` file beside the part.
     """
 
     name: str
@@ -36,6 +38,7 @@ class PreparedClip:
     source: str  # the recording's path
     made_from: dict[str, Any]  # all that the rows depend on: recording, detector and options
     frames: int | None = None  # in the recording; None until the clip is finished
+    samples: Sequence[float] | None = None  # as a `Clip`'s
 
     def save(self, root: Path) -> None:
         """Write the manifest."""
@@ -57,16 +60,27 @@ class PreparedClip:
         """The parts written so far, in order."""
         return sorted((root / self.name).glob("part-*.npz"))
 
-    def add_part(self, root: Path, frames: Sequence[dict[str, Any]]) -> None:
-        """Write the next part."""
+    def add_part(
+        self, root: Path, number: int, frames: Sequence[dict[str, Any]], pictures: Sequence[bytes]
+    ) -> None:
+        """Write a part. One that exists is refused, so two writers can't both add the same."""
         columns: dict[str, Any] = {name: np.array([f[name] for f in frames]) for name in frames[0]}
-        path = root / self.name / f"part-{len(self.part_paths(root)):06d}.npz"
+        path = root / self.name / f"part-{number:06d}.npz"
         with new_file(path, overwrite=False, keep_partial=False) as temporary:
+            if pictures:
+                columns["picture_bytes"] = np.array(list(map(len, pictures)))
+                with new_file(pictures_path(path), overwrite=True, keep_partial=False) as beside:
+                    beside.write_bytes(b"".join(pictures))
             np.savez(temporary, **columns)
 
     def parts(self, root: Path) -> Iterator[dict[str, Array]]:
         """Each part's arrays."""
         return map(read_arrays, self.part_paths(root))
+
+
+def pictures_path(part: Path) -> Path:
+    """The file of a part's picture records, one after another."""
+    return part.with_suffix(".pictures")
 
 
 def read_arrays(path: Path) -> dict[str, Array]:

@@ -1,6 +1,6 @@
-"""The tables of `emag evaluate forecast`, for one split. Hold is what the others are held to."""
+"""The tables of `emag evaluate forecaster`. Hold is what the others are held to."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from emag_ros.forecasting.features import CENTRE, hand_boxes
 from emag_ros.forecasting.forecast import CHI_SQUARED_90
 from emag_ros.learning.forecast import zones
 from emag_ros.learning.forecast.bootstrap import Bootstrap
-from emag_ros.learning.forecast.footage import Footage
+from emag_ros.learning.forecast.evaluate import Scored
 from emag_ros.learning.forecast.outcomes import Outcomes
 from emag_ros.learning.forecast.windows import Windows
 from emag_ros.tables import Figure, Table
@@ -20,12 +20,10 @@ REACH_PIXELS = 30
 Row = dict[str, Figure | float]
 
 
-def split_tables(
-    split: str, footage: Footage, windows: Windows, systems: Mapping[str, Outcomes]
-) -> list[Table]:
-    """`systems` are outcomes on `windows`, and include hold's."""
-    report = _Report(footage, windows, systems["hold"])
-    hold = systems["hold"]
+def split_tables(scored: Scored) -> list[Table]:
+    """All that is measured on one split."""
+    split, systems, hold = scored.name, scored.outcomes, scored.outcomes["hold"]
+    report = _Report(scored)
     share = hold.answered.sum() / hold.asked.sum()
     kinds: dict[str, Callable[[Outcomes], Row]] = {
         f"errors in pixels, on the {hold.answered.sum()} hand windows ({share:.1%}) "
@@ -42,6 +40,23 @@ def split_tables(
     ]
 
 
+def summary(splits: Sequence[Scored], milliseconds: Mapping[str, float]) -> Table:
+    """Each system on every split, with the share by which its ADE rises from the first split."""
+    table = Table("all splits")
+    for system, time in milliseconds.items():
+        row = table.rows[system] = {}
+        for scored in splits:
+            distance = scored.outcomes[system].own_frame.distance
+            ade = row[f"{scored.name} ADE"] = float(np.nanmean(distance))
+            row[f"{scored.name} FDE"] = float(np.nanmean(distance[..., -1]))
+            if scored is splits[0]:
+                first = ade
+            else:
+                row[f"relative loss on {scored.name}"] = ade / first - 1
+        row["ms a forecast"] = time
+    return table
+
+
 def is_reach(windows: Windows) -> Array:
     """(W, 2): whether the hand gets more than REACH_PIXELS away from where it is."""
     travel = np.linalg.norm(windows.later - windows.now[:, :, None], axis=-1)
@@ -50,8 +65,10 @@ def is_reach(windows: Windows) -> Array:
 
 
 class _Report:
-    def __init__(self, footage: Footage, windows: Windows, hold: Outcomes) -> None:
-        self._windows, self._hold = windows, hold
+    def __init__(self, scored: Scored) -> None:
+        footage, windows = scored.footage, scored.windows
+        self._windows, self._hold = windows, scored.outcomes["hold"]
+        self._first = next(iter(scored.outcomes.values()))
         clips = footage.clip_of[windows.frames]
         self._over_clips = Bootstrap(clips)
         self._activity = np.array([clip.activity for clip in footage.clips])[clips]
@@ -64,6 +81,9 @@ class _Report:
             "ADE": mean(distance),
             "FDE": mean(distance[..., -1]),
             "ADE / hold's": self._over_clips.ratio(distance, self._hold.own_frame.distance),
+            "the first row's ADE / this": self._over_clips.ratio(
+                self._first.own_frame.distance, distance
+            ),
             "ADE of reaches": mean(reaches),
             "FDE of reaches": mean(reaches[..., -1]),
         }

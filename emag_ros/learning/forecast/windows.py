@@ -1,7 +1,8 @@
 """The windows on which forecasters are scored, with their truth.
 
 A *tick* is the frame nearest each quarter second. A window is a tick with seven ticks before it
-and four after it. The truth is a reference's boxes at the ticks, or else our own detector's.
+and four after it; or, in a published data set, one of its samples. The truth is a reference's boxes
+at the ticks, or else our own detector's.
 """
 
 from dataclasses import dataclass, fields
@@ -14,7 +15,8 @@ from emag_ros.arrays import Array
 from emag_ros.boxes import centres
 from emag_ros.errors import EmagError
 from emag_ros.forecasting.baselines import HORIZONS, STEP
-from emag_ros.forecasting.features import CENTRE, PRESENT, UNSEEN_FOR, hand_boxes
+from emag_ros.forecasting.features import CENTRE, hand_boxes, is_seen
+from emag_ros.forecasting.history import nearest_frames
 from emag_ros.learning.forecast.footage import Footage
 from emag_ros.learning.forecast.prepared import read_arrays
 
@@ -59,58 +61,75 @@ def read_reference(folder: Path, clip: str, *more: str) -> dict[str, Array]:
 def seen_centres(rows: Array) -> Array:
     """(..., 2, 2): where rows have a hand that was seen, not bridged; NaN elsewhere."""
     hands = hand_boxes(rows)
-    seen = (hands[..., PRESENT] > 0.999) & (hands[..., UNSEEN_FOR] < 1e-4)
-    return np.where(seen[..., None], hands[..., CENTRE], np.nan)
+    return np.where(is_seen(hands)[..., None], hands[..., CENTRE], np.nan)
 
 
 def frames_at(footage: Footage, clip: int, ticks: Array) -> Array:
     """The footage's frame at each of a clip's frame numbers. A repeat shows the frame before."""
-    own = np.flatnonzero(footage.clip_of == clip)
+    own = footage.frames_of(clip)
     frames: Array = own[np.maximum(np.searchsorted(footage.frame[own], ticks, "right") - 1, 0)]
     return frames
 
 
-def find_windows(footage: Footage, reference: Path | None = None) -> Windows:
-    """Every window of the footage in which the truth has a hand."""
-    found = []
-    for number, clip in enumerate(footage.clips):
-        if reference is None:
-            frames = _own_ticks(footage, number)
-            ticks, truth = footage.frame[frames], seen_centres(footage.totals[frames])
-        else:
-            labels = read_reference(reference, clip.name)
-            reached = labels["frame"] <= footage.frame[footage.clip_of == number][-1] + 3
-            ticks, boxes = labels["frame"][reached], labels["hands"][reached]
-            frames = frames_at(footage, number, ticks)
-            truth = homographies.apply(footage.view(frames[0]).to_units, centres(boxes))
-        for tick in range(TICKS_BEFORE, len(ticks) - len(HORIZONS)):
-            span = frames[tick : tick + len(HORIZONS) + 1]
-            if (
-                ticks[tick] % clip.made_from["every"] == 0
-                and footage.oldest[span[-1]] <= frames[tick - TICKS_BEFORE]
-                and np.isfinite(truth[tick]).any()
-            ):
-                later = truth[tick + 1 : tick + len(span)].swapaxes(0, 1)
-                scale = SCORING_HEIGHT * footage.size[span[0]].min() / footage.size[span[0], 1]
-                head_motion = _composed(footage.homography, span)
-                found.append((span[0], ticks[tick], truth[tick], later, head_motion, scale))
-    if not found:
+def find_windows(footage: Footage, reference: Path | None = None, unseen: bool = False) -> Windows:
+    """Every window in which the truth has a hand: now, or with `unseen`, now or later."""
+    found = [_spans(footage, clip, reference) for clip in range(len(footage.clips))]
+    frames, ticks, truth = map(np.concatenate, zip(*found, strict=True))
+    wanted = np.isfinite(truth if unseen else truth[:, :1]).any(axis=(1, 2, 3))
+    if not wanted.any():
         raise EmagError("there is nothing to score: no clip has 3 s of footage with a hand in view")
-    return Windows(*map(np.array, zip(*found, strict=True)))
+    frames, ticks, truth = frames[wanted], ticks[wanted], truth[wanted]
+    size = footage.size[frames[:, 0]]
+    return Windows(
+        frames[:, 0],
+        ticks,
+        truth[:, 0],
+        truth[:, 1:].swapaxes(1, 2),
+        homographies.composed(footage.homography, frames[:, :1], frames[:, 1:]),
+        SCORING_HEIGHT * size.min(axis=1) / size[:, 1],
+    )
 
 
-def _own_ticks(footage: Footage, clip: int) -> Array:
+def window_ends(footage: Footage, clip: int) -> Array:
+    """A clip's frames at its samples, or where it has none, at its ticks."""
+    if footage.clips[clip].samples is not None:
+        return _sample_spans(footage, clip)[:, 0]
     ticks = []
-    for first in np.unique(footage.oldest[footage.clip_of == clip]).tolist():
+    for first in np.unique(footage.oldest[footage.frames_of(clip)]).tolist():
         run = np.arange(first, footage.last[first] + 1)
         instants = np.arange(footage.times[first], footage.times[run[-1]] + 1e-6, STEP)
         ticks.append(np.interp(instants, footage.times[run], run).round().astype(int))
     return np.concatenate(ticks)
 
 
-def _composed(steps: Array, span: Array) -> Array:
-    """The homographies from the frame span[0] to each later frame of the span."""
-    motion = [np.eye(3)]
-    for step in steps[span[0] + 1 : span[-1] + 1]:
-        motion.append(step @ motion[-1])
-    return np.array([motion[frame - span[0]] for frame in span[1:]])
+def _spans(footage: Footage, number: int, reference: Path | None) -> tuple[Array, Array, Array]:
+    """A clip's windows: frames now and later (W, 1 + F), ticks (W,), and truth (W, 1 + F, 2, 2)."""
+    clip = footage.clips[number]
+    if reference is not None:
+        labels = read_reference(reference, clip.name)
+        own = footage.frames_of(number)
+        reached = labels["frame"] <= footage.frame[own[-1]] + 3
+        ticks, boxes = labels["frame"][reached], labels["hands"][reached]
+        frames = frames_at(footage, number, ticks)
+        truth = homographies.apply(footage.view(own[0]).to_units, centres(boxes))
+    elif clip.samples is None:
+        frames = window_ends(footage, number)
+        ticks, truth = footage.frame[frames], seen_centres(footage.totals[frames])
+    else:
+        spans = _sample_spans(footage, number)
+        return spans, footage.frame[spans[:, 0]], seen_centres(footage.totals[spans])
+    now = np.arange(TICKS_BEFORE, len(ticks) - len(HORIZONS))
+    unbroken = footage.oldest[frames[now + len(HORIZONS)]] <= frames[now - TICKS_BEFORE]
+    now = now[unbroken & (ticks[now] % clip.made_from["every"] == 0)]
+    spans = now[:, None] + np.arange(1 + len(HORIZONS))
+    return frames[spans], ticks[now], truth[spans]
+
+
+def _sample_spans(footage: Footage, clip: int) -> Array:
+    """(W, 1 + F): the frames now and later, of the samples whose whole future was recorded."""
+    own = footage.frames_of(clip)
+    instants = np.array(footage.clips[clip].samples)[:, None] + (0, *HORIZONS)
+    bounds = np.array([0]), np.array([len(own) - 1])
+    spans = own[nearest_frames(footage.stamp[own], instants, *bounds)]
+    on_time = (np.abs(footage.stamp[spans] - instants) < STEP / 2).all(axis=1)
+    return spans[on_time & (footage.oldest[spans[:, -1]] <= spans[:, 0])]

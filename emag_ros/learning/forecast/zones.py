@@ -33,7 +33,8 @@ def warnings(outcomes: Outcomes, windows: Windows, positions_now: Array) -> tupl
     def inside(points: Array) -> Array:
         return ((points >= _LOW[:, None]) & (points < _HIGH[:, None])).all(axis=-1)
 
-    cases = outcomes.answered[..., None] & ~inside(windows.now[:, :, None, None])[..., 0]
+    in_view = outcomes.answered & np.isfinite(windows.now[..., 0])
+    cases = in_view[..., None] & ~inside(windows.now[:, :, None, None])[..., 0]
     visits = inside(windows.later[:, :, None])  # (W, 2, zones, F)
     first_entry = cases[..., None] & visits & (visits.cumsum(axis=-1) == 1)
     stays_out = cases & ~visits.any(axis=-1)

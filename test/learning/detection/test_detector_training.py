@@ -22,12 +22,8 @@ def labels(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def dinov2():
-    hub = pytest.importorskip("huggingface_hub")
-    if not isinstance(
-        hub.try_to_load_from_cache("facebook/dinov2-small", "model.safetensors"), str
-    ):
-        pytest.skip("DINOv2 has not been downloaded")
+def dinov2(downloaded):
+    downloaded("facebook/dinov2-small")
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -6,8 +6,12 @@ from commands import emag_here
 
 from emag_ros import Pipeline
 from emag_ros.boxes import centres
+from emag_ros.forecasting.baselines import Hold, Mean
+from emag_ros.forecasting.features import BOX_FIELDS, CENTRE, hand_boxes
 from emag_ros.learning.forecast.bootstrap import Bootstrap
+from emag_ros.learning.forecast.evaluate import evaluate
 from emag_ros.learning.forecast.footage import Footage
+from emag_ros.learning.forecast.outcomes import run_on_windows
 from emag_ros.learning.forecast.windows import find_windows
 from emag_ros.recordings.reader import open_recording
 from emag_ros.sample import Scene
@@ -34,6 +38,7 @@ def test_ade_and_fde_are_those_of_the_live_pipeline(prepared, shifts, reference,
     errors = next(rows for title, rows in tables.items() if title.startswith("val: errors"))
     assert list(errors) == ["default", "hold", "mean", "cvm", "kf"]
     assert (tmp_path / "examples-val.jpg").stat().st_size > 20_000
+    assert tables["all splits"]["kf"]["val ADE"] == pytest.approx(errors["kf"]["ADE"]["value"])
     assert tables["tracked hands against the reference"]["val"]["hand F1"] > 0.9
 
     for system in "default", "hold":
@@ -62,6 +67,27 @@ def test_the_anchored_truth_is_the_truth_carried_back_with_the_bench(prepared, r
         )
     ]
     assert np.abs(gaps).mean() < 1
+
+
+def test_unseen_hands_count_only_when_asked_for(prepared, truth, tmp_path):
+    hands = truth.copy()
+    hands[7:9, 0] = np.nan  # the left hand is unseen at the last frame of two windows
+    np.savez(tmp_path / "shift0.npz", frame=TICKS, hands=hands)
+    for unseen, count in (False, 24), (True, 26):
+        (scored,) = evaluate([prepared], [], ["hold"], tmp_path, unseen=unseen)
+        assert scored.outcomes["hold"].answered.sum() == count
+
+
+def test_a_hand_that_perception_has_lost_is_held_where_it_was(prepared):
+    footage = Footage([prepared], ["val"])
+    windows = find_windows(footage)[:1]
+    footage.totals = footage.totals.copy()
+    now = windows.frames[0]
+    was = hand_boxes(footage.totals[now - 15])[0, CENTRE].copy()  # a second before
+    footage.totals[now - 13 : now + 1, :BOX_FIELDS] = 0
+    for system, wanted in (Hold(), was), (Mean(), Mean.positions[0]):
+        positions = run_on_windows(system, footage, windows, unseen=True).prediction.positions
+        assert positions[0, 0] == pytest.approx(np.tile(wanted, (4, 1)), abs=1e-5)
 
 
 def test_intervals_resample_whole_clips():

@@ -21,7 +21,7 @@ torch = pytest.importorskip("torch")
 from emag_ros.learning.checkpoints import Checkpoint  # noqa: E402
 from emag_ros.learning.export import check_agreement  # noqa: E402
 from emag_ros.learning.forecast.batches import ForecastBatches  # noqa: E402
-from emag_ros.learning.forecast.network import EmagNetwork  # noqa: E402
+from emag_ros.learning.forecast.networks.compact import CompactEmag  # noqa: E402
 from emag_ros.learning.torch_model import TorchModel  # noqa: E402
 from emag_ros.learning.training import Task, fit  # noqa: E402
 
@@ -62,7 +62,7 @@ def test_fine_tuning_learns_the_footage_calibrates_and_exports(prepared, sample,
     with pytest.raises(EmagError, match="a run with another recipe"):
         emag_here("train", "forecaster", prepared, "--from", "default", "--out", run)
     with pytest.raises(EmagError, match="ONNX Runtime and torch differ"):
-        check_agreement(mine, shipped, EmagNetwork.example_inputs(2))
+        check_agreement(mine, shipped, CompactEmag.example_inputs(2))
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(prepared, tmp_path):
@@ -80,7 +80,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(prepared, tmp_path):
             return {"loss": (offsets - 0.1).square().mean()}
 
         torch.manual_seed(0)
-        task = Task(EmagNetwork(16, 1, dropout=0.1), batches, loss, lambda _: {}, asdict(recipe))
+        task = Task(CompactEmag(16, 1, dropout=0.1), batches, loss, lambda _: {}, asdict(recipe))
         return fit(task, recipe, folder).state_dict(), len(calls)
 
     straight, _ = train(tmp_path / "straight")
@@ -106,7 +106,7 @@ def test_a_mirrored_row_is_the_row_of_the_mirrored_scene(results):
 
 @pytest.mark.parametrize("modality", MODALITIES)
 def test_an_ablated_input_has_no_effect(modality):
-    inputs, changed = EmagNetwork.example_inputs(2), EmagNetwork.example_inputs(2)
+    inputs, changed = CompactEmag.example_inputs(2), CompactEmag.example_inputs(2)
     steps = changed["steps"]
     hand_flow = np.arange(features.ROW_LENGTH)[features.HAND_FLOW].reshape(2, -1, 2)
     behind = hand_flow[:, features.BACKGROUND].ravel()
@@ -120,7 +120,7 @@ def test_an_ablated_input_has_no_effect(modality):
     else:
         steps[..., columns[modality]] += np.linspace(0, 0.2, steps.shape[1])[::-1, None]
     for without in (), [modality]:
-        network = EmagNetwork(16, 1, without).eval()
+        network = CompactEmag(16, 1, without).eval()
         torch.nn.init.normal_(network.hand_head[-1].weight)
         first, second = (TorchModel(network, {}).run(given)[0] for given in (inputs, changed))
         assert np.array_equal(first, second) == bool(without)

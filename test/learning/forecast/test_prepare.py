@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from scenes import waypoints
 
 from emag_ros import EmagError, Pipeline, homographies
 from emag_ros.forecasting.prediction import predict
-from emag_ros.learning.forecast import prepare
+from emag_ros.learning.forecast import prepare_clip
 from emag_ros.learning.forecast.footage import Footage
 from emag_ros.recordings.reader import open_recording
 
@@ -26,7 +27,7 @@ def test_prepared_rows_give_the_live_forecast(prepared, shifts):
 
 
 def test_it_resumes_inside_a_recording(shifts, tmp_path, monkeypatch):
-    monkeypatch.setattr(prepare, "PART_FRAMES", 40)
+    monkeypatch.setattr(prepare_clip, "PART_FRAMES", 40)
     command = ("prepare", shifts.parent / "shift0.mp4", "--out", tmp_path)
     emag_here(*command)
     whole, (first, *later) = Footage([tmp_path]), sorted(tmp_path.glob("shift0/part-*"))
@@ -37,13 +38,17 @@ def test_it_resumes_inside_a_recording(shifts, tmp_path, monkeypatch):
         part.unlink()
     assert len(Footage([tmp_path])) == 40
     emag_here(*command)
-    assert Footage([tmp_path]).frame.tolist() == whole.frame.tolist()
+    resumed = Footage([tmp_path])
+    assert (resumed.frame.tolist(), resumed.oldest.max()) == (whole.frame.tolist(), 0)
+    assert resumed.totals == pytest.approx(whole.totals)
     assert first.stat().st_mtime_ns == written
 
 
 def test_other_options_do_not_mix_into_a_prepared_clip(prepared, shifts):
     with pytest.raises(EmagError, match="prepared with another mounting"):
-        emag_here("prepare", shifts, "--out", prepared, "--mounting", "mirrored")
+        emag_here("prepare", shifts, "--out", prepared, "--mounting", "mirrored", "--pictures")
+    with pytest.raises(EmagError, match="prepared with another --pictures"):
+        emag_here("prepare", shifts, "--out", prepared)
 
 
 def test_a_broken_recording_is_named_and_the_others_are_prepared(shifts, tmp_path):
@@ -60,3 +65,12 @@ def test_newer_prepared_data_is_refused_by_name(prepared, tmp_path):
     manifest.write_text(manifest.read_text().replace('"format_version": 1', '"format_version": 2'))
     with pytest.raises(EmagError, match=r"clip\.json: format version 2 is newer"):
         Footage([tmp_path])
+
+
+def test_missing_or_damaged_pictures_are_named(prepared, tmp_path):
+    part = shutil.copytree(prepared / "shift0", tmp_path / "shift0") / "part-000000.pictures"
+    part.write_bytes(part.read_bytes()[:-100_000])
+    with pytest.raises(EmagError, match=r"part-000000\.pictures: a picture in it is damaged"):
+        Footage([tmp_path]).pictures(89)
+    with pytest.raises(EmagError, match=r"none were kept; prepare .* with --pictures"):
+        Footage([Path(__file__).parents[2] / "stored" / "format-1" / "prepared"]).pictures(0)

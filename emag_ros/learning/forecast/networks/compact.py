@@ -1,8 +1,7 @@
-"""EMAG (Hatano et al., 2024), at the size that validation and one CPU core choose.
+"""EMAG's `compact` preset, which is shipped: the size that validation and one CPU core choose.
 
-Tokens of several modalities meet in a Transformer encoder. A hand decoder and an ego-motion decoder
-read them. Where the paper has a token for each modality and frame, a token here holds its
-modality's whole history, and all horizons are decoded at once.
+Where the paper has a token for each modality and frame, a token here holds its modality's whole
+history, and all horizons are decoded at once.
 
 Shapes: B windows, T lags, F horizons, C the width. Lengths are in view units.
 """
@@ -10,16 +9,16 @@ Shapes: B windows, T lags, F horizons, C the width. Lengths are in view units.
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from emag_ros.arrays import Array
-from emag_ros.forecasting import features as row
 from emag_ros.forecasting.baselines import HORIZONS
 from emag_ros.learning.forecast import mirror
-from emag_ros.learning.forecast.layers import Block, Embedding
-from emag_ros.learning.forecast.modalities import LAGS, NEAR, read_modalities
+from emag_ros.learning.forecast.networks.emag import EmagNetwork
+from emag_ros.learning.forecast.networks.layers import Block, Embedding
+from emag_ros.learning.forecast.networks.modalities import LAGS, NEAR, read_modalities
+from emag_ros.learning.forecast.networks.model_file import Calibrated, example_windows
 
 _T, _F = len(LAGS), len(HORIZONS)
 _HAND_MOVEMENTS = 4 * (_T - 1)
@@ -36,42 +35,38 @@ class Outputs(NamedTuple):
     corners: Tensor  # (B, F, 4, 2) offsets of homographies.CORNERS
 
 
-class EmagNetwork(nn.Module):
+class CompactEmag(EmagNetwork, Calibrated):
     """A window's steps, appearance and extent -> the outputs that `prediction.predict` reads."""
 
-    outputs = ("offsets", "covariances", "in_view", "corners")
-    covariance_scale: Tensor
-    in_view_line: Tensor  # the slope and shift of the logits
     row_order: Tensor
     row_signs: Tensor
 
     def __init__(
         self, width: int, depth: int, without: Sequence[str] = (), dropout: float = 0.0
     ) -> None:
-        super().__init__()
+        def block() -> Block:
+            return Block(width, heads=4, mlp_ratio=2)
+
+        steps, appearance, extent = map(torch.tensor, self.example_inputs(1).values())
+        embeddings = {
+            name: Embedding(_projection(values.shape[2], width), width, values.shape[1])
+            for name, values in read_modalities(steps, appearance, extent, without).values.items()
+        }
+        super().__init__(
+            embeddings,
+            width,
+            depth,
+            block=block,
+            decoder=block,
+            head=lambda outputs: _head(width, outputs),
+            outputs=(_F * (_HAND_MOVEMENTS + 2 + 6 + 1), _F * (_T - 1 + 8)),
+        )
         self._without, self._dropout = set(without), dropout
-        self.register_buffer("covariance_scale", torch.ones(_F, 2, 1))
-        self.register_buffer("in_view_line", torch.tensor([1.0, 0.0]))
         self.register_buffer("row_order", torch.tensor(mirror.ROW_ORDER), persistent=False)
         self.register_buffer("row_signs", torch.tensor(mirror.ROW_SIGNS), persistent=False)
 
-        steps, appearance, extent = map(torch.tensor, self.example_inputs(1).values())
-        modalities = read_modalities(steps, appearance, extent, without).values
-        self.embed = nn.ModuleDict(
-            {
-                name: Embedding(values.shape[2], width, values.shape[1])
-                for name, values in modalities.items()
-            }
-        )
-        self.encoder = nn.ModuleList(Block(width) for _ in range(depth))
-        self.hand_decoder = Block(width)
-        self.hand_head = _head(width, _F * (_HAND_MOVEMENTS + 2 + 6 + 1))
-        self.ego_query = nn.Parameter(torch.randn(width) * 0.02)
-        self.ego_decoder = Block(width)
-        self.ego_head = _head(width, _F * (_T - 1 + 8))
-
     @classmethod
-    def described(cls, description: Mapping[str, Any], dropout: float = 0.0) -> "EmagNetwork":
+    def described(cls, description: Mapping[str, Any], dropout: float = 0.0) -> "CompactEmag":
         """The network that a model file or a checkpoint describes."""
         return cls(description["width"], description["depth"], description["without"], dropout)
 
@@ -83,13 +78,11 @@ class EmagNetwork(nn.Module):
             torch.cat([extent, extent]),
         )
         offsets, ellipses, in_view, corners = (part.unflatten(0, (2, -1)) for part in both)
-        slope, shift = self.in_view_line
         flip_x, flip_tilt = steps.new_tensor([-1, 1]), steps.new_tensor([1, 1, -1])
         ellipses = (ellipses[0] + ellipses[1].flip(1) * flip_tilt) / 2
         return (
             (offsets[0] + offsets[1].flip(1) * flip_x) / 2,
-            covariances(ellipses) * self.covariance_scale,
-            (slope * (in_view[0] + in_view[1].flip(1)) / 2 + shift).sigmoid(),
+            *self.calibrated(covariances(ellipses), (in_view[0] + in_view[1].flip(1)) / 2),
             (corners[0] + corners[1][:, :, mirror.CORNER_ORDER] * flip_x) / 2,
         )
 
@@ -98,7 +91,7 @@ class EmagNetwork(nn.Module):
     ) -> Outputs:
         """`backwards` (B,) marks training examples whose time runs the other way."""
         modalities = read_modalities(steps, appearance, extent, self._without)
-        tokens = {name: self.embed[name](values) for name, values in modalities.values.items()}
+        tokens = self.tokens(modalities.values)
         for name in list(tokens)[1:] if self.training else ():
             share = _THEIR_DROPOUT if name in _EASY_TO_MEMORISE else self._dropout
             tokens[name] = tokens[name] * (torch.rand_like(tokens[name][..., :1]) > share)
@@ -107,8 +100,7 @@ class EmagNetwork(nn.Module):
         memory = torch.cat(list(tokens.values()), 1)
         if backwards is not None:  # a fixed mark: a learned one would be missing from the export
             memory[..., 0] += 2 * backwards[:, None]
-        for block in self.encoder:
-            memory = block(memory, memory)
+        memory = self.encoder(memory)
 
         hands = self.hand_head(self.hand_decoder(memory[:, :2], memory)).unflatten(-1, (_F, -1))
         gains, offsets, ellipses, in_view = hands.split([_HAND_MOVEMENTS, 2, 6, 1], -1)
@@ -126,17 +118,8 @@ class EmagNetwork(nn.Module):
 
     @staticmethod
     def example_inputs(count: int) -> dict[str, Array]:
-        """Random inputs of the right shapes and about the right sizes."""
-        rng = np.random.default_rng(count)
-        steps = rng.normal(0, 0.01, (count, _T, row.ROW_LENGTH)).astype(np.float32)
-        steps[..., row.STATE] = rng.uniform(0.1, 0.4, steps[..., row.STATE].shape)
-        return {
-            "steps": steps,
-            "appearance": rng.integers(
-                0, 256, (count, 3, row.PATCH_SIDE, row.PATCH_SIDE), np.uint8
-            ),
-            "extent": np.ones((count, 2), np.float32),
-        }
+        """Random inputs for `count` windows."""
+        return example_windows(count, _T)
 
 
 def covariances(ellipses: Tensor) -> Tensor:
@@ -144,6 +127,10 @@ def covariances(ellipses: Tensor) -> Tensor:
     deviations = NEAR * (4 * (ellipses[..., :2] / 4).tanh()).exp()
     across, down = deviations.unbind(-1)
     return torch.stack([across**2, 0.95 * ellipses[..., 2].tanh() * across * down, down**2], -1)
+
+
+def _projection(inputs: int, width: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width))
 
 
 def _head(width: int, outputs: int) -> nn.Sequential:

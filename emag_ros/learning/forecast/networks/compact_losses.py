@@ -1,11 +1,11 @@
-"""What the forecaster is trained toward."""
+"""What the compact preset is trained toward."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from emag_ros.forecasting import features as row
-from emag_ros.learning.forecast.network import Outputs, covariances
+from emag_ros.learning.forecast.networks.compact import Outputs, covariances
 
 _UNIT = 0.05  # view units: about the error of holding still, so that the terms are near 1
 _SMOOTHING = 0.004  # a pixel at a height of 256
@@ -15,10 +15,10 @@ _TAIL = 4.0  # Student's degrees of freedom: most errors are small, and a reach'
 def losses(outputs: Outputs, steps: Tensor, future: Tensor, ego_weight: float) -> dict[str, Tensor]:
     """`future` (B, F, ROW_LENGTH) holds the rows at the horizons, and zeros past a clip's end."""
     offsets, ellipses, in_view, corners = (output.float() for output in outputs)
-    now, later = _hands(steps[:, :1]), _hands(future)  # (B, 2, 1 or F, BOX_FIELDS)
+    now, later = (row.hand_boxes(rows).transpose(1, 2) for rows in (steps[:, :1], future))
     recorded = future[..., row.IN_HISTORY]
     asked = now[..., row.PRESENT] * recorded[:, None]
-    seen = ((later[..., row.PRESENT] > 0.999) & (later[..., row.UNSEEN_FOR] < 1e-4)).float()
+    seen = row.is_seen(later).float()
 
     true_corners = future[..., row.EGO].unflatten(-1, (4, 2))
     position = now[..., row.CENTRE] + offsets
@@ -37,10 +37,6 @@ def losses(outputs: Outputs, steps: Tensor, future: Tensor, ego_weight: float) -
         "ellipse": 0.1 * _mean(surprise, asked * seen),
         "in_view": 0.2 * _mean(in_view_loss, asked),
     }
-
-
-def _hands(rows: Tensor) -> Tensor:
-    return rows[..., row.BOXES].unflatten(-1, (4, row.BOX_FIELDS))[:, :, :2].transpose(1, 2)
 
 
 def _shift_at(corners: Tensor, points: Tensor) -> Tensor:

@@ -1,0 +1,1 @@
+"""The published data sets on which the paper reports, read as clips."""

@@ -1,0 +1,1 @@
+"""The forecasters' networks: EMAG in two presets, and its three learned rivals."""
