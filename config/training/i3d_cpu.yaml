@@ -3,5 +3,6 @@ backbone: resnet18
 inflate_from: 4
 freeze: true
 side: 128
-epochs: 1
+steps: 2220
 batch_size: 16
+learning_rate: 8e-4

@@ -30,9 +30,9 @@ class I3d(Architecture):
         return self.cnn(pictures).flatten(1)
 
     def forward(self, window: Window, future: Future | None = None) -> Guess:
-        """The mean over the last grid's cells, each with its own weights, since place matters."""
+        """Each cell of the last grid has its own weights: pooling would lose where a hand is."""
         clip = window.encodings.unflatten(-1, self._frame_shape).transpose(1, 2)
-        positions = self.head(self.inflated(clip).flatten(1) / self._cells)
+        positions = self.head(self.inflated(clip).flatten(1) / self._cells**0.5)
         return Guess(positions.unflatten(-1, (F, 2, 2)))
 
 

@@ -97,7 +97,7 @@ class Standard(nn.Module):
     def fit(self, values: Array) -> None:
         """What never varies, as a homography's last entry, keeps a deviation of 1."""
         values = values.reshape(-1, len(self.mean))
-        deviation = values.std(axis=0, dtype=np.float64)
+        deviation = np.array([column.std(dtype=np.float64) for column in values.T])
         self.mean.copy_(torch.tensor(values.mean(axis=0, dtype=np.float64)))
         self.deviation.copy_(torch.tensor(np.where(deviation > 1e-7, deviation, 1)))
 
