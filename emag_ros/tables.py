@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from emag_ros.recordings.outputs import new_file
+from emag_ros.files import new_file
 
 FORMAT_VERSION = 1
 

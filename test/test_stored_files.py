@@ -8,7 +8,7 @@ import pytest
 from emag_ros import homographies
 from emag_ros.forecasting.baselines import Hold
 from emag_ros.forecasting.prediction import predict
-from emag_ros.learning.forecast.footage import Footage
+from emag_ros.learning.preparation.footage import Footage
 from emag_ros.messages.reading import read_forecast
 from emag_ros.recordings.bag import Bag
 from emag_ros.recordings.mcap_writer import typestore

@@ -10,7 +10,7 @@ from pathlib import Path
 from emag_ros.bench.footage import RATE, SIZES, Clip, at_size, back_and_forth
 from emag_ros.bench.machine import megabytes, pinned
 from emag_ros.errors import EmagError
-from emag_ros.recordings.outputs import VideoWriter
+from emag_ros.recordings.video_writer import VideoWriter
 from emag_ros.tables import Table
 
 

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """It needs no camera, data or network."""
-    from emag_ros.recordings.outputs import new_file
+    from emag_ros.files import new_file
     from emag_ros.ros.demo import run_demo
 
     names = (Path(f"emag_demo{f'_{n}' if n > 1 else ''}.mp4") for n in itertools.count(1))

@@ -51,10 +51,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _evaluate_forecasters(options: argparse.Namespace) -> None:
     from emag_ros.bench.forecast_models import time_forecasts
-    from emag_ros.learning.detection.ticks import score_ticks
-    from emag_ros.learning.forecast.evaluate import evaluate
-    from emag_ros.learning.forecast.examples import draw_examples
-    from emag_ros.learning.forecast.report import split_tables, summary
+    from emag_ros.learning.scoring.evaluate import evaluate
+    from emag_ros.learning.scoring.examples import draw_examples
+    from emag_ros.learning.scoring.report import split_tables, summary
+    from emag_ros.learning.scoring.ticks import score_ticks
 
     shared.make_results_folder(options)
     tables, tracking = [], Table("tracked hands against the reference")

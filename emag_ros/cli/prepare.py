@@ -36,8 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Clips that are already there are left as they are."""
-    from emag_ros.learning.forecast.prepare import prepare
-    from emag_ros.learning.forecast.prepare_clip import Options
+    from emag_ros.learning.preparation.prepare import prepare
+    from emag_ros.learning.preparation.prepare_clip import Options
 
     shared.use_own_threads()
     clips = _clips(options)

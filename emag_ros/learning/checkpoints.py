@@ -10,7 +10,7 @@ import safetensors.torch
 from torch import Tensor
 
 from emag_ros.errors import EmagError, check_version
-from emag_ros.recordings.outputs import new_file
+from emag_ros.files import new_file
 
 FORMAT_VERSION = 1
 FILE_NAME = "checkpoint.safetensors"

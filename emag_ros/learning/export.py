@@ -16,12 +16,12 @@ from torch import nn
 
 from emag_ros.arrays import Array
 from emag_ros.errors import EmagError
+from emag_ros.files import new_file
 from emag_ros.learning.checkpoints import Checkpoint
 from emag_ros.learning.detection.coco import Still
 from emag_ros.learning.detection.quantise import quantise
 from emag_ros.learning.torch_model import TorchModel
 from emag_ros.models import FORMAT_VERSION, METADATA_KEY, Model, OnnxModel
-from emag_ros.recordings.outputs import new_file
 
 # Humble's ONNX Runtime, the oldest that we support, reads these.
 _OPSET, _IR_VERSION = 18, 9

@@ -10,12 +10,13 @@ from typing import Any
 
 from emag_ros.drawing.overlay import Overlay
 from emag_ros.errors import EmagError
+from emag_ros.files import new_file
 from emag_ros.forecasting.forecast import Forecast
 from emag_ros.messages.markers import marker_array
 from emag_ros.messages.writing import MessageWriter
 from emag_ros.observation import Observation
-from emag_ros.recordings.outputs import VideoWriter, new_file
 from emag_ros.recordings.recording import Frame
+from emag_ros.recordings.video_writer import VideoWriter
 
 FORMAT_VERSION = 1
 

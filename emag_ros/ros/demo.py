@@ -11,7 +11,7 @@ from sensor_msgs.msg import Image
 from emag_ros.messages.reading import nanoseconds, read_forecast, seconds
 from emag_ros.msg import HandForecast
 from emag_ros.recordings.images import ImageDecoder
-from emag_ros.recordings.outputs import VideoWriter
+from emag_ros.recordings.video_writer import VideoWriter
 from emag_ros.ros.launching import plan, stay_on_this_machine
 from emag_ros.ros.messages import MESSAGES
 from emag_ros.ros.probe import Probe

@@ -5,8 +5,9 @@ import pytest
 from media import difference, picture
 
 from emag_ros.errors import EmagError
-from emag_ros.recordings.outputs import VideoWriter, new_file
+from emag_ros.files import new_file
 from emag_ros.recordings.reader import open_recording
+from emag_ros.recordings.video_writer import VideoWriter
 
 
 def read(path):

@@ -28,7 +28,7 @@ def read_ego4d(path: Path, split: str, videos: Mapping[str, Path]) -> list[Clip]
             if video not in videos:
                 missing.add(own)
             elif keys:
-                samples[video, whole] += [(key[counter] - 1) / _RATE for key in keys]
+                samples[video, whole] += [(int(key[counter]) - 1) / _RATE for key in keys]
     except KeyError as error:
         raise EmagError(f"{path}: not an fho_hands file: {error} is missing") from error
     except (ValueError, TypeError, AttributeError) as error:

@@ -19,7 +19,7 @@ def read_epic_kitchens(path: Path, split: str, videos: Mapping[str, Path]) -> li
 
     Each action is a sample, whose last horizon is the action's start.
     """
-    rows = next((rows for rows in csv_readings(path) if rows and len(rows[-1][1]) > 1), [])
+    rows = max(csv_readings(path), key=lambda rows: sum(len(cells) for _, cells in rows))
     samples = defaultdict(list)
     for position, (number, cells) in enumerate(rows):
         if len(cells) >= _COLUMNS and cells[2].isdecimal():

@@ -9,13 +9,13 @@ from tqdm import tqdm
 
 from emag_ros.arrays import Array
 from emag_ros.errors import EmagError
+from emag_ros.files import new_file
 from emag_ros.learning.clips import Clip
 from emag_ros.learning.detection.coco import Still, coco_text, save_still
-from emag_ros.learning.forecast.windows import read_reference
+from emag_ros.learning.preparation.windows import read_reference
 from emag_ros.perception.detector import Detector
 from emag_ros.perception.scaling import resize
 from emag_ros.perception.tracker import HandTracker
-from emag_ros.recordings.outputs import new_file
 from emag_ros.recordings.reader import Recording, open_recording
 from emag_ros.view import View
 

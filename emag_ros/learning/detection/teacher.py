@@ -12,6 +12,7 @@ from tqdm import tqdm
 from transformers import AutoModel
 
 from emag_ros.arrays import Array
+from emag_ros.files import new_file
 from emag_ros.learning import processes
 from emag_ros.learning.detection import augment, heatmaps
 from emag_ros.learning.detection.coco import Still
@@ -19,7 +20,6 @@ from emag_ros.learning.detection.network import conv_block, map_layer
 from emag_ros.learning.recipes import TeacherRecipe
 from emag_ros.learning.training import Task, fit
 from emag_ros.models import WEIGHTS, OnnxModel
-from emag_ros.recordings.outputs import new_file
 
 BACKBONE = "facebook/dinov2-small"
 SHIPPED_HEAD = WEIGHTS / "teacher_head.onnx"

@@ -1,1 +1,1 @@
-"""Training and scoring forecasters."""
+"""Training the forecasters."""

@@ -8,8 +8,8 @@ from emag_ros.forecasting import features as row
 from emag_ros.forecasting.baselines import HORIZONS
 from emag_ros.forecasting.history import read_steps
 from emag_ros.learning.forecast import mirror
-from emag_ros.learning.forecast.footage import Footage
 from emag_ros.learning.forecast.networks.modalities import LAGS
+from emag_ros.learning.preparation.footage import Footage
 from emag_ros.learning.recipes import ForecasterRecipe
 
 _STRIDES = (1, 1, 2, 3)  # a quarter of each batch sees every second frame, a quarter every third

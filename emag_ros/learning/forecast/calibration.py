@@ -6,8 +6,8 @@ from torch import Tensor
 
 from emag_ros.arrays import Array
 from emag_ros.forecasting.forecast import CHI_SQUARED_90
-from emag_ros.learning.forecast.outcomes import Misses, Outcomes
-from emag_ros.learning.forecast.windows import Windows
+from emag_ros.learning.preparation.windows import Windows
+from emag_ros.learning.scoring.outcomes import Misses, Outcomes
 
 _PRIOR = 5.0  # pulls the in-view calibration toward none, for clips in which no hand ever leaves
 

@@ -10,13 +10,13 @@ import torch
 from tqdm import tqdm
 
 from emag_ros.arrays import Array
+from emag_ros.files import new_file
 from emag_ros.forecasting.baselines import STEP
 from emag_ros.forecasting.frame_feed import FrameFeed, stacked
 from emag_ros.forecasting.history import nearest_frames
 from emag_ros.learning import processes
-from emag_ros.learning.forecast.footage import Footage
 from emag_ros.learning.forecast.networks.published import Published
-from emag_ros.recordings.outputs import new_file
+from emag_ros.learning.preparation.footage import Footage
 
 _FRAMES_A_FILE, _FRAMES_AT_ONCE = 1024, 16
 _NEAR_ENOUGH = STEP / 3  # a frame this near a step stands for it, so neighbours share their frames

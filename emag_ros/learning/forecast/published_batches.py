@@ -9,8 +9,8 @@ from emag_ros.errors import EmagError
 from emag_ros.forecasting.baselines import HORIZONS, PAPER_LAGS, STEP
 from emag_ros.forecasting.frame_feed import FrameFeed, step_homographies
 from emag_ros.forecasting.history import nearest_frames
-from emag_ros.learning.forecast.footage import Footage
-from emag_ros.learning.forecast.windows import seen_centres, window_ends
+from emag_ros.learning.preparation.footage import Footage
+from emag_ros.learning.preparation.windows import seen_centres, window_ends
 
 
 def training_ends(footage: Footage) -> Array:

@@ -19,17 +19,17 @@ from emag_ros.learning.checkpoints import Checkpoint
 from emag_ros.learning.forecast.batches import ForecastBatches
 from emag_ros.learning.forecast.calibration import calibrate
 from emag_ros.learning.forecast.encodings import CachedFeed
-from emag_ros.learning.forecast.footage import Footage
 from emag_ros.learning.forecast.networks.catalogue import ARCHITECTURES
 from emag_ros.learning.forecast.networks.compact import CompactEmag
 from emag_ros.learning.forecast.networks.compact_losses import losses
 from emag_ros.learning.forecast.networks.modalities import LAGS
 from emag_ros.learning.forecast.networks.published import Published
-from emag_ros.learning.forecast.outcomes import group_weights, run_on_windows
-from emag_ros.learning.forecast.prepared import list_prepared
 from emag_ros.learning.forecast.published_batches import PublishedBatches, training_ends
-from emag_ros.learning.forecast.windows import Windows, find_windows
+from emag_ros.learning.preparation.footage import Footage
+from emag_ros.learning.preparation.prepared import list_prepared
+from emag_ros.learning.preparation.windows import Windows, find_windows
 from emag_ros.learning.recipes import ForecasterRecipe, PictureRecipe, PublishedRecipe, Schedule
+from emag_ros.learning.scoring.outcomes import group_weights, run_on_windows
 from emag_ros.learning.torch_model import TorchModel
 from emag_ros.learning.training import Batches, Network, Task, check_resumable, fit
 from emag_ros.learning.weights import load_weights

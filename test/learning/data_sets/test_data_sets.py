@@ -13,8 +13,8 @@ from emag_ros import EmagError, homographies
 from emag_ros.learning.data_sets.ego4d import read_ego4d
 from emag_ros.learning.data_sets.epic_detections import PublishedDetections
 from emag_ros.learning.data_sets.epic_kitchens import read_epic_kitchens
-from emag_ros.learning.forecast.footage import Footage
-from emag_ros.learning.forecast.windows import find_windows
+from emag_ros.learning.preparation.footage import Footage
+from emag_ros.learning.preparation.windows import find_windows
 
 TRAINING = """\
 00330, P01_02, 0000000004, 0000000020, 000, 004, 0194
@@ -150,7 +150,8 @@ def test_rulstms_own_lists_are_read(real_data, tmp_path):
             TRAINING + "1, P01_02, soon, 4, 0, 0, 0",
             "row 5: not a row of RULSTM",
         ),
-        (read_epic_kitchens, "P01_02\nP01_03\n", "it holds no samples"),
+        (read_epic_kitchens, "P01_02\nP01_03\n", "row 2: not a row of RULSTM"),
+        (read_epic_kitchens, "", "it holds no samples"),
         (read_epic_kitchens, VALIDATION, "none of its videos is in --videos, such as P02_101"),
         (read_ego4d, '{"clips": [', "not an fho_hands file"),
         (read_ego4d, '{"videos": []}', "'clips' is missing"),

@@ -10,10 +10,10 @@ from emag_ros.forecasting import features
 from emag_ros.forecasting.baselines import Hold
 from emag_ros.forecasting.prediction import load_forecast_model
 from emag_ros.learning.forecast import mirror
-from emag_ros.learning.forecast.footage import Footage
-from emag_ros.learning.forecast.outcomes import run_on_windows
-from emag_ros.learning.forecast.windows import find_windows
+from emag_ros.learning.preparation.footage import Footage
+from emag_ros.learning.preparation.windows import find_windows
 from emag_ros.learning.recipes import MODALITIES, ForecasterRecipe
+from emag_ros.learning.scoring.outcomes import run_on_windows
 from emag_ros.view import View
 
 torch = pytest.importorskip("torch")

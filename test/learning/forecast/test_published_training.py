@@ -11,11 +11,11 @@ from scenes import waypoints
 from emag_ros import EmagError, Pipeline, homographies
 from emag_ros.forecasting.frame_feed import FrameFeed
 from emag_ros.forecasting.prediction import load_forecast_model
-from emag_ros.learning.forecast.footage import Footage
-from emag_ros.learning.forecast.outcomes import run_on_windows
 from emag_ros.learning.forecast.published_batches import PublishedBatches, training_ends
-from emag_ros.learning.forecast.windows import find_windows
+from emag_ros.learning.preparation.footage import Footage
+from emag_ros.learning.preparation.windows import find_windows
 from emag_ros.learning.recipes import PUBLISHED
+from emag_ros.learning.scoring.outcomes import run_on_windows
 from emag_ros.recordings.reader import open_recording
 from emag_ros.settings import read_yaml
 

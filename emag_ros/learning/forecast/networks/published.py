@@ -20,7 +20,7 @@ from emag_ros.forecasting.pictures import FLOW_SIDE, PICTURE_SIDE
 from emag_ros.homographies import CORNERS
 from emag_ros.learning.forecast.networks.model_file import Calibrated, example_windows
 from emag_ros.learning.forecast.networks.resnet import ResNet
-from emag_ros.learning.forecast.windows import SCORING_HEIGHT
+from emag_ros.learning.preparation.windows import SCORING_HEIGHT
 
 T, F = len(PAPER_LAGS), len(HORIZONS)
 

@@ -8,8 +8,8 @@ from emag_ros import homographies
 from emag_ros.boxes import iou
 from emag_ros.forecasting.features import SIZE, hand_boxes
 from emag_ros.learning.detection.scoring import HIT_IOU
-from emag_ros.learning.forecast.footage import Footage
-from emag_ros.learning.forecast.windows import frames_at, read_reference, seen_centres
+from emag_ros.learning.preparation.footage import Footage
+from emag_ros.learning.preparation.windows import frames_at, read_reference, seen_centres
 from emag_ros.tables import Figure
 
 _SURELY_NO_HAND = 0.1  # the reference's score for both hands is below this

@@ -10,10 +10,10 @@ from emag_ros.arrays import Array
 from emag_ros.errors import EmagError
 from emag_ros.forecasting.baselines import HORIZONS
 from emag_ros.forecasting.prediction import load_forecast_model
-from emag_ros.learning.forecast.footage import Footage
-from emag_ros.learning.forecast.outcomes import Outcomes, run_on_windows
-from emag_ros.learning.forecast.prepared import list_prepared
-from emag_ros.learning.forecast.windows import Windows, find_windows
+from emag_ros.learning.preparation.footage import Footage
+from emag_ros.learning.preparation.prepared import list_prepared
+from emag_ros.learning.preparation.windows import Windows, find_windows
+from emag_ros.learning.scoring.outcomes import Outcomes, run_on_windows
 
 
 def _held_out_splits(prepared: Path, wanted: Collection[str]) -> list[str]:

@@ -11,8 +11,8 @@ from emag_ros.errors import EmagError
 from emag_ros.forecasting.features import MOTIONS, PATCH_SIDE, ROW_LENGTH
 from emag_ros.forecasting.history import read_steps
 from emag_ros.forecasting.pictures import Pictures
-from emag_ros.learning.forecast import picture_records
-from emag_ros.learning.forecast.prepared import PreparedClip, list_prepared, pictures_path
+from emag_ros.learning.preparation import picture_records
+from emag_ros.learning.preparation.prepared import PreparedClip, list_prepared, pictures_path
 from emag_ros.view import View
 
 _PAUSE = 10.0  # seconds on the time axis between one history and the next

@@ -8,11 +8,11 @@ from emag_ros import Pipeline
 from emag_ros.boxes import centres
 from emag_ros.forecasting.baselines import Hold, Mean
 from emag_ros.forecasting.features import BOX_FIELDS, CENTRE, hand_boxes
-from emag_ros.learning.forecast.bootstrap import Bootstrap
-from emag_ros.learning.forecast.evaluate import evaluate
-from emag_ros.learning.forecast.footage import Footage
-from emag_ros.learning.forecast.outcomes import run_on_windows
-from emag_ros.learning.forecast.windows import find_windows
+from emag_ros.learning.preparation.footage import Footage
+from emag_ros.learning.preparation.windows import find_windows
+from emag_ros.learning.scoring.bootstrap import Bootstrap
+from emag_ros.learning.scoring.evaluate import evaluate
+from emag_ros.learning.scoring.outcomes import run_on_windows
 from emag_ros.recordings.reader import open_recording
 from emag_ros.sample import Scene
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from emag_ros.arrays import Array
 from emag_ros.errors import EmagError, check_version
-from emag_ros.recordings.outputs import new_file
+from emag_ros.files import new_file
 
 FORMAT_VERSION = 1
 MANIFEST = "clip.json"

@@ -17,8 +17,8 @@ from emag_ros.errors import EmagError
 from emag_ros.forecasting.baselines import HORIZONS, STEP
 from emag_ros.forecasting.features import CENTRE, hand_boxes, is_seen
 from emag_ros.forecasting.history import nearest_frames
-from emag_ros.learning.forecast.footage import Footage
-from emag_ros.learning.forecast.prepared import read_arrays
+from emag_ros.learning.preparation.footage import Footage
+from emag_ros.learning.preparation.prepared import read_arrays
 
 TICKS_BEFORE = 7
 SCORING_HEIGHT = 256  # errors are in pixels of an image this high

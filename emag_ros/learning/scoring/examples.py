@@ -10,10 +10,10 @@ from emag_ros import homographies
 from emag_ros.arrays import Array
 from emag_ros.drawing.overlay import COLOURS, WHITE, caption, path
 from emag_ros.errors import EmagError
-from emag_ros.learning.forecast.footage import Footage
-from emag_ros.learning.forecast.outcomes import Outcomes
-from emag_ros.learning.forecast.report import is_reach
-from emag_ros.learning.forecast.windows import Windows
+from emag_ros.learning.preparation.footage import Footage
+from emag_ros.learning.preparation.windows import Windows
+from emag_ros.learning.scoring.outcomes import Outcomes
+from emag_ros.learning.scoring.report import is_reach
 from emag_ros.recordings.reader import open_recording
 
 _COLUMNS, _ROWS, _TILE = 4, 3, 384

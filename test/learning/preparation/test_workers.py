@@ -10,15 +10,15 @@ import pytest
 from commands import EMAG, emag_here
 
 from emag_ros import EmagError
-from emag_ros.learning.forecast import workers
-from emag_ros.learning.forecast.footage import Footage
+from emag_ros.learning.preparation import workers
+from emag_ros.learning.preparation.footage import Footage
 
 distributed = pytest.importorskip("distributed")
 
 
 def test_a_worker_dies_inside_a_clip_and_nothing_is_lost(shifts, prepared, tmp_path):
     def use_short_parts():
-        from emag_ros.learning.forecast import prepare_clip
+        from emag_ros.learning.preparation import prepare_clip
 
         prepare_clip.PART_FRAMES = 10
         return os.getpid()

@@ -9,9 +9,9 @@ from tqdm import tqdm
 
 from emag_ros.errors import EmagError
 from emag_ros.learning.clips import Clip
-from emag_ros.learning.forecast import workers
-from emag_ros.learning.forecast.prepare_clip import Job, Options
-from emag_ros.learning.forecast.prepared import MANIFEST, PreparedClip
+from emag_ros.learning.preparation import workers
+from emag_ros.learning.preparation.prepare_clip import Job, Options
+from emag_ros.learning.preparation.prepared import MANIFEST, PreparedClip
 
 _MOST_FAILURES_NAMED = 10
 

@@ -8,11 +8,11 @@ from emag_ros.arrays import Array
 from emag_ros.forecasting.baselines import HORIZONS
 from emag_ros.forecasting.features import CENTRE, hand_boxes
 from emag_ros.forecasting.forecast import CHI_SQUARED_90
-from emag_ros.learning.forecast import zones
-from emag_ros.learning.forecast.bootstrap import Bootstrap
-from emag_ros.learning.forecast.evaluate import Scored
-from emag_ros.learning.forecast.outcomes import Outcomes
-from emag_ros.learning.forecast.windows import Windows
+from emag_ros.learning.preparation.windows import Windows
+from emag_ros.learning.scoring import zones
+from emag_ros.learning.scoring.bootstrap import Bootstrap
+from emag_ros.learning.scoring.evaluate import Scored
+from emag_ros.learning.scoring.outcomes import Outcomes
 from emag_ros.tables import Figure, Table
 
 REACH_PIXELS = 30

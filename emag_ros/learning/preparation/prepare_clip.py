@@ -14,8 +14,8 @@ from emag_ros.errors import EmagError
 from emag_ros.forecasting import features
 from emag_ros.forecasting.baselines import HORIZONS, PAPER_LAGS, STEP
 from emag_ros.forecasting.pictures import encode_pictures
-from emag_ros.learning.forecast import picture_records
-from emag_ros.learning.forecast.prepared import PreparedClip, read_arrays
+from emag_ros.learning.preparation import picture_records
+from emag_ros.learning.preparation.prepared import PreparedClip, read_arrays
 from emag_ros.observation import Observation
 from emag_ros.perception.lookahead import observe_frames
 from emag_ros.perception.perception import Perception

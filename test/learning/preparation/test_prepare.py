@@ -8,8 +8,8 @@ from scenes import waypoints
 
 from emag_ros import EmagError, Pipeline, homographies
 from emag_ros.forecasting.prediction import predict
-from emag_ros.learning.forecast import prepare_clip
-from emag_ros.learning.forecast.footage import Footage
+from emag_ros.learning.preparation import prepare_clip
+from emag_ros.learning.preparation.footage import Footage
 from emag_ros.recordings.reader import open_recording
 
 

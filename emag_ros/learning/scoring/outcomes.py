@@ -12,8 +12,8 @@ from emag_ros.forecasting.features import CENTRE, PRESENT, hand_boxes
 from emag_ros.forecasting.forecast import CHI_SQUARED_90
 from emag_ros.forecasting.frame_feed import FrameFeed, reads_pictures
 from emag_ros.forecasting.prediction import Prediction, predict
-from emag_ros.learning.forecast.footage import Footage
-from emag_ros.learning.forecast.windows import Windows
+from emag_ros.learning.preparation.footage import Footage
+from emag_ros.learning.preparation.windows import Windows
 from emag_ros.models import Model
 
 _WINDOWS_AT_ONCE, _WINDOWS_WITH_PICTURES = 256, 16

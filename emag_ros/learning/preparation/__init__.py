@@ -1,0 +1,1 @@
+"""From recordings to the prepared data that forecasters are trained and scored on."""

@@ -1,0 +1,1 @@
+"""Holds forecasters against the truth, and reports on them."""
