@@ -170,11 +170,12 @@ class PaperRecipe(PictureRecipe):
     """EMAG as published."""
 
     network = "paper"
-    of_the_network = ("width", "depth", "side", "ego_weight")
+    of_the_network = ("width", "depth", "side", "ego_weight", "without")
 
     width: int = _width(512)
     depth: int = setting(2, "Blocks of the encoder, and of each decoder.", (1, 12))
     ego_weight: float = _ego_weight(1.0)
+    without: tuple[str, ...] = setting((), "Inputs to leave out.", choices=MODALITIES)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import pytest
 
 from emag_ros import homographies
 from emag_ros.forecasting.features import BOX_FIELDS, CENTRE, PRESENT
-from emag_ros.learning.recipes import PaperRecipe
+from emag_ros.learning.recipes import MODALITIES, PaperRecipe
 
 torch = pytest.importorskip("torch")
 
@@ -85,6 +85,23 @@ def test_a_missing_box_is_masked_and_a_present_one_is_read(make):
         moved[:, 3, box] += 5
         same = torch.equal(network(window).hands, network(window._replace(boxes=moved)).hands)
         assert same == (box == 2)
+
+
+@pytest.mark.parametrize("modality", MODALITIES)
+def test_an_ablated_input_has_no_effect(modality):
+    present = torch.ones(1, 8, 4, dtype=torch.bool)
+    window = Window(torch.randn(1, 8, 4, 4), present, torch.randn(1, 8, 1024), torch.randn(1, 8, 9))
+    changed = Window(*(part.clone() for part in window))
+    {
+        "objects": changed.boxes[:, :, 2:],
+        "appearance": changed.encodings[..., :512],
+        "flow": changed.encodings[..., 512:],
+        "ego_motion": changed.homographies,
+    }[modality].normal_()
+    for without in (), [modality]:
+        network = PaperEmag(16, 1, 32, 1, without).eval()
+        pairs = zip(network(window)[:2], network(changed)[:2], strict=True)
+        assert all(torch.equal(*pair) for pair in pairs) == bool(without)
 
 
 def test_a_hand_that_is_never_seen_is_still_forecast(paper):

@@ -1,7 +1,10 @@
 """EMAG's `paper` preset: the network and the losses as published."""
 
+from collections.abc import Collection
+
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from emag_ros.learning.forecast.networks.emag import EmagNetwork
 from emag_ros.learning.forecast.networks.layers import Block, Embedding, StepDecoder, sinusoids
@@ -9,16 +12,23 @@ from emag_ros.learning.forecast.networks.published import Architecture, F, Futur
 from emag_ros.learning.forecast.networks.resnet import ResNet
 
 _CNN_FEATURES = 512
+_MODALITY_OF_TOKEN = ("ego_motion", "hands", "hands", "objects", "objects", "appearance", "flow")
 _HEAD_HIDDEN, _HEAD_DROPOUT = 256, 0.5
 
 
 class PaperEmag(EmagNetwork, Architecture):
-    """Seven tokens a step, and two autoregressive decoders."""
+    """Seven tokens a step, and two autoregressive decoders. Those of `without` are masked."""
 
     encoding_length = 2 * _CNN_FEATURES
 
     def __init__(
-        self, width: int, depth: int, side: int, ego_weight: float, pretrained: bool = False
+        self,
+        width: int,
+        depth: int,
+        side: int,
+        ego_weight: float,
+        without: Collection[str] = (),
+        pretrained: bool = False,
     ) -> None:
         def from_cnn() -> nn.Module:
             return nn.Identity() if width == _CNN_FEATURES else nn.Linear(_CNN_FEATURES, width)
@@ -49,7 +59,7 @@ class PaperEmag(EmagNetwork, Architecture):
         self.hand_query = nn.Parameter(torch.randn(width) * 0.02)
         self.rgb_cnn = ResNet("resnet18", side, pretrained)
         self.flow_cnn = ResNet("resnet18", side, pretrained)
-        self._ego_weight = ego_weight
+        self._ego_weight, self._without = ego_weight, without
 
     def encode(self, pictures: Tensor, flows: Tensor, boxes: Tensor) -> Tensor:
         """Each CNN's features, averaged over the picture."""
@@ -58,12 +68,12 @@ class PaperEmag(EmagNetwork, Architecture):
     def forward(self, window: Window, future: Future | None = None) -> Guess:
         """The hands, the homographies, and in training the ego-motion loss."""
         rgb, flow = window.encodings[:, :, None].chunk(2, -1)
-        motion = window.homographies[:, :, None]
+        motion = window.homographies[:, :, None] * ("ego_motion" not in self._without)
         values = {"ego_motion": motion, "boxes": window.boxes, "rgb": rgb, "flow": flow}
         tokens = torch.cat(list(self.tokens(values).values()), 2)  # (B, T, 7, C)
         tokens = tokens + sinusoids(T, tokens).flip(0)[:, None]
-        always = torch.ones_like(window.present[..., :1])
-        present = torch.cat([always, window.present, always, always], 2).flatten(1)
+        kept = window.present.new_tensor([name not in self._without for name in _MODALITY_OF_TOKEN])
+        present = (functional.pad(window.present, (1, 2), value=True) & kept).flatten(1)
 
         # The decoders read only the newest step's first tokens: the homography and the two hands.
         ego, hands = self.encoder(tokens.flatten(1, 2), present, wanted=3).split([1, 2], 1)
