@@ -1,4 +1,4 @@
-# `emag train i3d` in under an hour of one CPU core.
+# `emag train i3d` for one CPU core.
 backbone: resnet18
 inflate_from: 4
 freeze: true

@@ -1,5 +1,5 @@
-# `emag train paper` in under an hour of one CPU core.
+# `emag train paper` for one CPU core and a few hours of footage, on which more epochs overfit.
 freeze: true
 side: 128
-epochs: 3
+epochs: 1
 batch_size: 32

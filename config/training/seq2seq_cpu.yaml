@@ -1,2 +1,3 @@
-# `emag train seq2seq` in under an hour of one CPU core.
-learning_rate: 1e-3
+# `emag train seq2seq` for a few hours of footage, on which more epochs overfit.
+epochs: 2
+learning_rate: 3e-3
