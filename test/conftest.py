@@ -18,6 +18,14 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The training tests take as long as all the others, and share few fixtures with them."""
+    for item in items:
+        lane = "learning" if item.nodeid.startswith("test/learning") else "rest"
+        item.add_marker(pytest.mark.xdist_group(lane))
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real footage and bags, which is not part of the repository."""

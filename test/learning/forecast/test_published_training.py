@@ -10,6 +10,7 @@ from scenes import waypoints
 
 from emag_ros import EmagError, Pipeline, homographies
 from emag_ros.forecasting.frame_feed import FrameFeed
+from emag_ros.forecasting.pictures import encode_pictures
 from emag_ros.forecasting.prediction import load_forecast_model
 from emag_ros.learning.forecast.published_batches import PublishedBatches, training_ends
 from emag_ros.learning.preparation.footage import Footage
@@ -59,9 +60,19 @@ def test_each_learns_and_forecasts_live_as_it_is_scored(network, model_file, pre
 
     with open_recording(shifts.parent / "shift1.mp4") as recording:
         frames = (frame for frame in recording if frame.index <= windows.ticks[3])
-        *_, (_, _, live) = Pipeline(forecast_model=model_file(network)).run(frames)
-    scored = homographies.apply(footage.view(0).to_pixels, ours.prediction.positions[3])
-    assert np.abs(waypoints(live) - scored).mean() < 2  # pixels: prepared pictures are JPEGs
+        _, seen, live = zip(*Pipeline(forecast_model=model_file(network)).run(frames), strict=True)
+
+    def before_jpeg(frame):
+        stored = Footage.pictures(footage, frame)
+        picture, flow = encode_pictures(seen[frame])
+        assert np.abs(stored.picture - picture.astype(int)).mean() < 4
+        assert np.array_equal(stored.flow, flow)
+        return stored._replace(picture=picture)
+
+    footage.pictures = before_jpeg
+    positions = run_on_windows(model, footage, windows[:4]).prediction.positions
+    scored = homographies.apply(footage.view(0).to_pixels, positions[3])
+    assert waypoints(live[-1]) == pytest.approx(scored, abs=0.01)
 
 
 def test_the_paper_preset_runs_in_the_forecast_node(model_file, sample):
