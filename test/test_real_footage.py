@@ -28,6 +28,6 @@ def test_the_homography_is_within_half_a_pixel_despite_a_large_moving_hand(still
 def test_the_forecaster_beats_holding_still(real_data, tmp_path):
     clips = sorted(real_data.glob("clips/egoextra__*.mp4"))
     emag_here("prepare", *clips, "--split", "val", "--out", tmp_path, "--cores", 1)
-    ((*_, outcomes),) = evaluate(tmp_path, ["val"], ["default"], real_data / "reference")
-    ours, hold = (np.nanmean(outcomes[name].own_frame.distance) for name in ("default", "hold"))
+    (val,) = evaluate([tmp_path], ["val"], ["default"], real_data / "reference")
+    ours, hold = (np.nanmean(val.outcomes[name].own_frame.distance) for name in ("default", "hold"))
     assert ours < 0.97 * hold

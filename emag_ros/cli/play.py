@@ -22,7 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fps", type=positive(float), default=30.0, help="of a folder of frames")
     parser.add_argument("--loop", action="store_true")
     parser.add_argument(
-        "--wait-for", action="append", default=[], metavar="TOPIC", help="to have a subscriber too"
+        "--wait-for",
+        action="append",
+        default=[],
+        metavar="TOPIC",
+        help="to have a subscriber too; with commas, any one of several",
     )
     parser.set_defaults(run=run)
 
@@ -34,7 +38,7 @@ def run(options: argparse.Namespace) -> None:
 
     with suppress(KeyboardInterrupt), command_node("emag_play") as node:
         player = Player(node, options.input, options.image_topic, options.fps)
-        player.wait_for_subscribers(options.wait_for)
+        player.wait_for_subscribers([topics.split(",") for topics in options.wait_for])
         player.play(options.rate)
         while options.loop:
             player.play(options.rate)

@@ -74,9 +74,13 @@ def plan(given: Mapping[str, Any]) -> Plan:
     play_arguments = []
     if bag:
         topic = posixpath.join(namespace, parameters["preprocess"]["image_topic"])
+        # The forecast node takes one of these, by its model.
+        either = [
+            posixpath.join(namespace, name) for name in ("observation", "pictured_observation")
+        ]
         play_arguments = [
             *("play", str(Path(bag).expanduser()), "--image-topic", topic),
-            *("--wait-for", posixpath.join(namespace, "observation")),
+            *("--wait-for", ",".join(either)),
             *["--loop"] * switches.get("loop", False),
         ]
     environment = {name: value for name, value in _MALLOC.items() if name not in os.environ}

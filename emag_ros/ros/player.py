@@ -54,12 +54,13 @@ class Player:
         }
         self._clock = node.create_publisher(Clock, "/clock", 10)
 
-    def wait_for_subscribers(self, others: Sequence[str] = ()) -> None:
-        """Until the images have a subscriber, and each of the `others` too."""
+    def wait_for_subscribers(self, others: Sequence[Sequence[str]] = ()) -> None:
+        """Until the images have a subscriber, and in each list of `others`, some topic has too."""
         _log.info("waiting for a subscriber to %s", self.image_topic)
         images = self._publishers[self.image_topic]
         while not (
-            images.get_subscription_count() and all(map(self._node.count_subscribers, others))
+            images.get_subscription_count()
+            and all(any(map(self._node.count_subscribers, topics)) for topics in others)
         ):
             time.sleep(0.02)
         time.sleep(_SETTLING)

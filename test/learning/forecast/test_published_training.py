@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import emag_here
+from commands import emag, emag_here
 from scenes import waypoints
 
 from emag_ros import EmagError, Pipeline, homographies
@@ -89,6 +89,12 @@ def test_the_paper_preset_runs_in_the_forecast_node(model_file, sample):
             got, pipeline = read_forecast(nodes.forecast(*images)), Pipeline(forecast_model=model)
             wanted = [pipeline.update(image, 1 + n / 30) for n, image in enumerate(images)][-1]
             assert waypoints(got) == pytest.approx(waypoints(wanted), abs=0.01)
+
+
+def test_a_replay_with_the_paper_preset_starts_and_ends(model_file, sample_bag):
+    pytest.importorskip("emag_ros.msg")
+    done = emag("run", "--forecast-model", model_file("paper"), "--bag", sample_bag)
+    assert "paper.onnx on cpu" in done.stderr
 
 
 def test_the_full_recipe_trains_its_cnns_and_a_frozen_one_does_not(model_file, prepared, tmp_path):
