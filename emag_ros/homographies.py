@@ -8,13 +8,13 @@ from emag_ros.arrays import Array
 # conditioned than a matrix's entries. They are top left, top right, bottom left, bottom right.
 CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [-0.5, 0.5], [0.5, 0.5]])
 
-_NEAREST_HORIZON = 0.2  # of the homogeneous scale; beyond it, points would fly off or turn over
+NEAREST_HORIZON = 0.2  # of the homogeneous scale; beyond it, points would fly off or turn over
 
 
 def apply(homography: Array, points: Array) -> Array:
     """Map points (..., N, 2)."""
     mapped = points @ homography[..., :2].swapaxes(-1, -2) + homography[..., None, :, 2]
-    result: Array = mapped[..., :2] / np.maximum(mapped[..., 2:], _NEAREST_HORIZON)
+    result: Array = mapped[..., :2] / np.maximum(mapped[..., 2:], NEAREST_HORIZON)
     return result
 
 

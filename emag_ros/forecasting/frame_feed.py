@@ -13,7 +13,7 @@ from emag_ros import homographies
 from emag_ros.arrays import Array
 from emag_ros.forecasting import features
 from emag_ros.forecasting.baselines import STEP
-from emag_ros.forecasting.history import nearest_frames
+from emag_ros.forecasting.history import nearest_frames, oldest_needed
 from emag_ros.forecasting.pictures import Pictures, encode_pictures
 from emag_ros.observation import Observation
 
@@ -108,7 +108,7 @@ class LiveFeed:
     def append(self, observation: Observation, row: Array) -> FrameInputs:
         """Add the newest frame, and give the inputs of the window that ends with it."""
         pictures = Pictures.of(*encode_pictures(observation), row, observation.view.extent)
-        first = max(int(np.searchsorted(self.times, observation.time - self._reach)) - 1, 0)
+        first = oldest_needed(self.times, observation.time - self._reach)
         motion = features.ego_motion(observation)
         if len(self.times):  # the head is taken to have moved alike in frames that were dropped
             frames = (observation.time - self.times[-1]) / observation.interval

@@ -35,6 +35,11 @@ def nearest_frames(times: Array, instants: Array, first: Array, last: Array) -> 
     return np.where(instants - times[before] < times[after] - instants - 1e-4, before, after)
 
 
+def oldest_needed(times: Array, instant: float) -> int:
+    """The first frame to keep in order to read at `instant`: the last one before it."""
+    return max(int(np.searchsorted(times, instant)) - 1, 0)
+
+
 class History:
     """The rows of one unbroken stream of frames, as far back as the longest lag."""
 
@@ -57,8 +62,7 @@ class History:
         total = row.astype(np.float64)
         if len(self._times):
             total[MOTIONS] = self._totals[-1, MOTIONS] + total[MOTIONS] * (time - self._times[-1])
-        # One frame older than the longest lag stays, to interpolate from.
-        first = max(int(np.searchsorted(self._times, time - self._lags.max())) - 1, 0)
+        first = oldest_needed(self._times, time - self._lags.max())
         self._times = np.append(self._times[first:], time)
         self._totals = np.concatenate([self._totals[first:], total[None]])
 

@@ -35,11 +35,11 @@ class CachedFeed(FrameFeed):
     ) -> None:
         super().__init__(description, footage)
         self._footage, self._cached = footage, np.unique(ends)
+        exact = super()._pick(ends, footage.oldest[ends])
         for step, lag in enumerate(self._lags):
-            exact = super()._pick(ends, footage.oldest[ends])[:, step]
             nearest = self._pick(ends, footage.oldest[ends])[:, step]
             far = np.abs(footage.times[nearest] - footage.times[ends] + lag) > _NEAR_ENOUGH
-            self._cached = np.union1d(self._cached, exact[far])
+            self._cached = np.union1d(self._cached, exact[far, step])
         with processes.first_goes_first():
             self._files = self._encode_all(network.to(processes.device()), folder)
 

@@ -14,13 +14,13 @@ from emag_ros import homographies
 from emag_ros.arrays import Array
 from emag_ros.boxes import centres
 from emag_ros.errors import EmagError
-from emag_ros.forecasting.baselines import HORIZONS, STEP
+from emag_ros.forecasting.baselines import HORIZONS, PAPER_LAGS, STEP
 from emag_ros.forecasting.features import CENTRE, hand_boxes, is_seen
 from emag_ros.forecasting.history import nearest_frames
 from emag_ros.learning.preparation.footage import Footage
 from emag_ros.learning.preparation.prepared import read_arrays
 
-TICKS_BEFORE = 7
+TICKS_BEFORE = len(PAPER_LAGS) - 1
 SCORING_HEIGHT = 256  # errors are in pixels of an image this high
 
 

@@ -105,8 +105,8 @@ def _held_where_absent(
 ) -> Prediction:
     """An absent hand stays where it last was in the paper's steps, or else at its mean position."""
     resting = np.broadcast_to(Mean.positions, (len(frames), 2, 2))
-    for lag in reversed(PAPER_LAGS):
-        hands = hand_boxes(footage.inputs(frames, [lag])[0][:, 0])
+    steps, _, _ = footage.inputs(frames, PAPER_LAGS)
+    for hands in hand_boxes(steps).swapaxes(0, 1)[::-1]:  # oldest first
         share = hands[..., PRESENT, None]
         resting = np.where(share > 0.5, hands[..., CENTRE] / np.maximum(share, 0.5), resting)
     positions, anchored = (

@@ -1,7 +1,5 @@
 """The Transformer's parts. Shapes: B windows, Q queries, M tokens of memory, C the width."""
 
-from collections.abc import Iterable
-
 import torch
 from torch import Tensor, nn
 
@@ -50,9 +48,6 @@ class Block(Attention):
 
 class Encoder(nn.ModuleList):
     """Blocks of self-attention."""
-
-    def __init__(self, blocks: Iterable[Block]) -> None:
-        super().__init__(blocks)
 
     def forward(
         self, tokens: Tensor, present: Tensor | None = None, wanted: int | None = None

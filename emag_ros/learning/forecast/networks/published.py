@@ -17,7 +17,7 @@ from emag_ros.arrays import Array
 from emag_ros.forecasting import features as row
 from emag_ros.forecasting.baselines import HORIZONS, PAPER_LAGS, Hold
 from emag_ros.forecasting.pictures import FLOW_SIDE, PICTURE_SIDE
-from emag_ros.homographies import CORNERS
+from emag_ros.homographies import CORNERS, NEAREST_HORIZON
 from emag_ros.learning.forecast.networks.model_file import Calibrated, example_windows
 from emag_ros.learning.forecast.networks.resnet import ResNet
 from emag_ros.learning.preparation.windows import SCORING_HEIGHT
@@ -225,5 +225,5 @@ class Published(Calibrated):
         points, carried = functional.pad(corners, (0, 1), value=1), []
         for step in steps.unbind(1):
             points = points @ step.transpose(1, 2)
-            carried.append(points[..., :2] / points[..., 2:].clamp(min=0.2))
+            carried.append(points[..., :2] / points[..., 2:].clamp(min=NEAREST_HORIZON))
         return torch.stack(carried, 1) - corners

@@ -1,6 +1,5 @@
 """The ImageNet ResNets under the published forecasters."""
 
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -10,6 +9,8 @@ class ResNet(nn.Module):
     """The stem and the four stages. `pretrained` downloads their weights from huggingface.co."""
 
     def __init__(self, name: str, side: int, pretrained: bool) -> None:
+        import timm  # takes seconds, and the forecasters without a CNN need none of it
+
         super().__init__()
         whole = timm.create_model(f"{name}.a1_in1k", pretrained=pretrained)
         parts = dict(whole.named_children())
