@@ -5,7 +5,7 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from emag_ros.errors import EmagError
+    from emag_ros.core.errors import EmagError
     from emag_ros.forecasting.forecast import Forecast, Status
     from emag_ros.pipeline import Pipeline
 
@@ -15,7 +15,7 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 __all__ = ["EmagError", "Forecast", "Pipeline", "Status"]
 
 _HOMES = {
-    "EmagError": "errors",
+    "EmagError": "core.errors",
     "Forecast": "forecasting.forecast",
     "Pipeline": "pipeline",
     "Status": "forecasting.forecast",

@@ -1,23 +1,23 @@
-"""Frames in, forecasts out: the door for Python programs, and what the other two are made of."""
+"""Frames in, forecasts out: the Python interface, which the nodes and the command are made of."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
+from emag_ros.core.frame import Frame
+from emag_ros.core.observation import Observation
 from emag_ros.forecasting.forecast import Forecast
 from emag_ros.forecasting.forecaster import Forecaster
 from emag_ros.forecasting.prediction import load_forecast_model
-from emag_ros.observation import Observation
 from emag_ros.perception.lookahead import observe_frames
 from emag_ros.perception.perception import Perception
 from emag_ros.perception.tracker import BRIDGE_SECONDS
-from emag_ros.recordings.recording import Frame
 
 
 class Pipeline:
     """Perception and forecasting for one camera.
 
-    `forecast_model` is `default`, a model file, or a classical rival: hold, mean, cvm or kf.
+    `forecast_model` is `default`, a model file, or a classical baseline: hold, mean, cvm or kf.
     `device` is auto, cpu, cuda or tensorrt. `mounting` is one of `view.MOUNTINGS`.
     """
 

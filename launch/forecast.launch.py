@@ -16,7 +16,7 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage, FindPackageShare
 
-from emag_ros.errors import REFUSED, EmagError
+from emag_ros.core.errors import REFUSED, EmagError
 from emag_ros.ros.launching import ARGUMENTS, SWITCHES, plan
 
 

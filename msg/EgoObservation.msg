@@ -2,7 +2,7 @@
 std_msgs/Header header  # the image's stamp and optical frame
 float64 time  # seconds: the stamp, or the arrival time where a camera leaves its stamps at zero
 string mounting  # how the camera is worn: the preprocess node's parameter of that name
-bool repeated  # the picture is the previous one again, so it holds no news
+bool repeated  # the picture is the previous one again, so nothing was measured
 Boxes boxes
 EgoMotion ego_motion
 

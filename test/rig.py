@@ -12,10 +12,10 @@ from sensor_msgs.msg import Image
 
 from emag_ros.messages.reading import nanoseconds
 from emag_ros.ros.launching import plan
-from emag_ros.ros.messages import MESSAGES
-from emag_ros.ros.probe import Probe
-from emag_ros.ros.session import command_node
-from emag_ros.ros.supervisor import Supervisor
+from emag_ros.ros.tools.probe import Probe
+from emag_ros.ros.tools.session import command_node
+from emag_ros.ros.tools.supervisor import Supervisor
+from emag_ros.ros.wiring.messages import MESSAGES
 
 _numbers = itertools.count()
 

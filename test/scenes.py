@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from emag_ros.observation import Observation, ObservedHand
-from emag_ros.view import View
+from emag_ros.core.observation import Observation, ObservedHand
+from emag_ros.core.view import View
 
 RATE = 30
 SIZE = (320, 240)

@@ -9,7 +9,7 @@ import pytest
 
 from emag_ros.cli.main import parser
 from emag_ros.ros.launching import ARGUMENTS, SWITCHES
-from emag_ros.ros.parameters import NODES
+from emag_ros.ros.wiring.parameters import NODES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scenes import RATE, SIZE, waypoints
 
 from emag_ros import EmagError, Pipeline, Status
-from emag_ros.boxes import iou
-from emag_ros.recordings.recording import Frame
+from emag_ros.core.boxes import iou
+from emag_ros.core.frame import Frame
+from emag_ros.core.view import MOUNTINGS
 from emag_ros.sample import Scene
-from emag_ros.view import MOUNTINGS
 
 
 def last_forecast(images, stamps=None, **options):
@@ -86,7 +86,7 @@ def test_a_repeated_or_late_stamp_is_skipped_and_the_history_kept(images, late_b
     assert waypoints(forecast) == pytest.approx(waypoints(last_forecast(images)), abs=1e-3)
 
 
-def test_a_repeated_picture_is_no_news(images):
+def test_a_repeated_picture_gets_the_last_forecast_again(images):
     before, repeated = last_forecast(images), last_forecast([*images, images[-1]])
     assert (repeated.right, repeated.stamp) == (before.right, 20 / RATE)
     assert repeated.homography == (1, 0, 0, 0, 1, 0, 0, 0, 1)

@@ -6,8 +6,8 @@ from commands import emag_here
 
 from emag_ros.learning.detection.coco import read_coco
 from emag_ros.learning.detection.scoring import finder, score_stills
-from emag_ros.learning.known_warps import score_known_warps
 from emag_ros.learning.scoring.evaluate import evaluate
+from emag_ros.learning.scoring.known_warps import score_known_warps
 from emag_ros.perception.perception import Perception
 
 

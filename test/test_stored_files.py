@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from emag_ros import homographies
+from emag_ros.core import homographies
 from emag_ros.forecasting.baselines import Hold
 from emag_ros.forecasting.prediction import predict
 from emag_ros.learning.preparation.footage import Footage
 from emag_ros.messages.reading import read_forecast
+from emag_ros.outputs.mcap_writer import typestore
 from emag_ros.recordings.bag import Bag
-from emag_ros.recordings.mcap_writer import typestore
 
 STORED = Path(__file__).parent / "stored" / "format-1"  # both are of the same rendered frames
 

@@ -1,4 +1,4 @@
-"""Imports point one way: the doors and `learning` use the core, never the reverse."""
+"""Imports point one way: the interfaces and `learning` use the core, never the reverse."""
 
 import ast
 from pathlib import Path

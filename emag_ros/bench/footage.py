@@ -7,18 +7,18 @@ from typing import TypeVar
 
 import cv2
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
 from emag_ros.recordings.reader import open_recording
 from emag_ros.sample import Scene
 
 RATE = 30
 SIZES = {"QVGA": (320, 240), "VGA": (640, 480), "1080p": (1920, 1080), "4K": (3840, 2160)}
 
-Clip = list[Array]
+Frames = list[Array]
 Item = TypeVar("Item")
 
 
-def load_clips(paths: Sequence[Path], frames: int) -> list[Clip]:
+def load_clips(paths: Sequence[Path], frames: int) -> list[Frames]:
     """The first frames of each recording, or of the rendered sample if there is none."""
     if not paths:
         scene = Scene()

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.errors import EmagError
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
 
 
 class MediaPipe:

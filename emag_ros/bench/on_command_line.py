@@ -7,14 +7,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from emag_ros.bench.footage import RATE, SIZES, Clip, at_size, back_and_forth
+from emag_ros.bench.footage import RATE, SIZES, Frames, at_size, back_and_forth
 from emag_ros.bench.machine import megabytes, pinned
-from emag_ros.errors import EmagError
-from emag_ros.recordings.video_writer import VideoWriter
-from emag_ros.tables import Table
+from emag_ros.core.errors import EmagError
+from emag_ros.core.tables import Table
+from emag_ros.outputs.video_writer import VideoWriter
 
 
-def time_command_line(clip: Clip, seconds: float) -> Table:
+def time_command_line(clip: Frames, seconds: float) -> Table:
     """On an H.264 video that long, with start-up and decoding."""
     table = Table(f"emag forecast on {seconds:g} s of VGA video: frames a second")
     count = round(seconds * RATE)

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from emag_ros.bench.footage import RATE, SIZES, Clip, at_size, back_and_forth
+from emag_ros.bench.footage import RATE, SIZES, Frames, at_size, back_and_forth
 from emag_ros.bench.machine import isolate_dds, megabytes, pinned
+from emag_ros.core.tables import Figure, Table
 from emag_ros.messages.reading import nanoseconds
 from emag_ros.ros.launching import plan
-from emag_ros.ros.messages import MESSAGES, message_class
-from emag_ros.ros.parameters import DEFAULT_IMAGE_TOPIC
-from emag_ros.ros.probe import Probe
-from emag_ros.ros.session import command_node
-from emag_ros.ros.supervisor import Supervisor
-from emag_ros.tables import Figure, Table
+from emag_ros.ros.tools.probe import Probe
+from emag_ros.ros.tools.session import command_node
+from emag_ros.ros.tools.supervisor import Supervisor
+from emag_ros.ros.wiring.messages import MESSAGES, message_class
+from emag_ros.ros.wiring.parameters import DEFAULT_IMAGE_TOPIC
 
 # Size, whether as JPEG, and whether both nodes share a process.
 _CASES = {
@@ -31,7 +31,7 @@ _CASES = {
 _DISTINCT_FRAMES = 40  # at 1080p, each takes 6 MB
 
 
-def time_topics(clip: Clip, seconds: float) -> Table:
+def time_topics(clip: Frames, seconds: float) -> Table:
     """Each case runs that long at 30 Hz, and then a bare relay of the same images does."""
     isolate_dds()
     table = Table(f"Topics at {RATE} Hz, two cores: image published to forecast received")
@@ -62,7 +62,7 @@ def _time_case(images: list[Any], count: int, *, one_process: bool) -> dict[str,
         command = [
             sys.executable,
             "-m",
-            "emag_ros.ros.relay",
+            "emag_ros.ros.tools.relay",
             kind,
             DEFAULT_IMAGE_TOPIC,
             "/relayed",

@@ -17,17 +17,17 @@ import numpy as np
 
 from emag_ros.bench.footage import RATE
 from emag_ros.bench.machine import isolate_dds, megabytes
+from emag_ros.core.tables import Table
 from emag_ros.messages.reading import nanoseconds, read_forecast
 from emag_ros.messages.writing import MessageWriter
-from emag_ros.recordings.mcap_writer import bag_types, mcap_writer
+from emag_ros.outputs.mcap_writer import bag_types, mcap_writer
 from emag_ros.ros.launching import plan
-from emag_ros.ros.messages import message_class
-from emag_ros.ros.parameters import DEFAULT_IMAGE_TOPIC
-from emag_ros.ros.probe import Probe
-from emag_ros.ros.session import command_node
-from emag_ros.ros.supervisor import Supervisor
+from emag_ros.ros.tools.probe import Probe
+from emag_ros.ros.tools.session import command_node
+from emag_ros.ros.tools.supervisor import Supervisor
+from emag_ros.ros.wiring.messages import message_class
+from emag_ros.ros.wiring.parameters import DEFAULT_IMAGE_TOPIC
 from emag_ros.sample import Scene
-from emag_ros.tables import Table
 
 _NODES = ("preprocess", "forecast")
 _SCENES = ((640, 480), (848, 480), (480, 640))  # ten seconds of each, and then a pause

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from emag_ros.cli import options as shared
-from emag_ros.errors import EmagError
-from emag_ros.tables import Table, save_tables
+from emag_ros.core.errors import EmagError
+from emag_ros.core.tables import Table, save_tables
 
 _INTERFACES = ("python", "command", "topics")
 
@@ -41,7 +41,7 @@ def run(options: argparse.Namespace) -> None:
     if sys.platform != "linux":
         raise EmagError("the benchmark pins processes to cores, which needs Linux")
     if options.out:
-        from emag_ros.drawing.timings import plot_timings
+        from emag_ros.bench.plot import plot_timings
     if "topics" in options.only:
         from emag_ros.bench.on_topics import time_topics
     shared.make_results_folder(options)

@@ -5,7 +5,7 @@ import itertools
 from pathlib import Path
 
 from emag_ros.cli import options as shared
-from emag_ros.errors import EmagError
+from emag_ros.core.errors import EmagError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """It needs no camera, data or network."""
-    from emag_ros.files import new_file
-    from emag_ros.ros.demo import run_demo
+    from emag_ros.core.files import new_file
+    from emag_ros.ros.tools.demo import run_demo
 
     names = (Path(f"emag_demo{f'_{n}' if n > 1 else ''}.mp4") for n in itertools.count(1))
     path = options.out or next(name for name in names if options.overwrite or not name.exists())

@@ -11,8 +11,8 @@ import numpy as np
 import onnxruntime
 
 from emag_ros.cli.options import positive
-from emag_ros.devices import DEVICES
-from emag_ros.errors import EmagError
+from emag_ros.core.devices import DEVICES
+from emag_ros.core.errors import EmagError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +48,7 @@ def _devices() -> Iterator[str]:
 
 def _ros(seconds: float) -> Iterator[str]:
     try:
-        from emag_ros.ros.survey import describe_cameras, describe_ros
+        from emag_ros.ros.tools.survey import describe_cameras, describe_ros
     except ImportError as error:
         yield (
             f"ROS: not usable ({error}). Source your ROS 2, or pip install ./pip_ros. "

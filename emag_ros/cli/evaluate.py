@@ -8,8 +8,8 @@ import cv2
 from tqdm import tqdm
 
 from emag_ros.cli import options as shared
+from emag_ros.core.tables import Table, save_tables
 from emag_ros.forecasting.baselines import BASELINES
-from emag_ros.tables import Table, save_tables
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,7 +54,7 @@ def _evaluate_forecasters(options: argparse.Namespace) -> None:
     from emag_ros.learning.scoring.evaluate import evaluate
     from emag_ros.learning.scoring.examples import draw_examples
     from emag_ros.learning.scoring.report import split_tables, summary
-    from emag_ros.learning.scoring.ticks import score_ticks
+    from emag_ros.learning.scoring.tracking import score_tracking
 
     shared.make_results_folder(options)
     tables, tracking = [], Table("tracked hands against the reference")
@@ -71,7 +71,7 @@ def _evaluate_forecasters(options: argparse.Namespace) -> None:
     for scored in splits:
         tables += split_tables(scored)
         if options.reference:
-            tracking.rows[scored.name] = score_ticks(scored.footage, options.reference)
+            tracking.rows[scored.name] = score_tracking(scored.footage, options.reference)
         if options.out:
             outcomes = scored.outcomes[options.systems[0]]
             sheet = draw_examples(scored.footage, scored.windows, outcomes)
@@ -87,7 +87,7 @@ def _evaluate_detectors(options: argparse.Namespace) -> None:
     from emag_ros.bench.mediapipe_peer import interpreter, mediapipe
     from emag_ros.learning.detection.coco import read_coco
     from emag_ros.learning.detection.scoring import CONDITIONS, finder, score_stills
-    from emag_ros.learning.known_warps import score_known_warps
+    from emag_ros.learning.scoring.known_warps import score_known_warps
     from emag_ros.perception.detector import Detector
     from emag_ros.perception.perception import Perception
 

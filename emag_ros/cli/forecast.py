@@ -7,7 +7,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from emag_ros.cli import options as shared
-from emag_ros.errors import EmagError
+from emag_ros.core.errors import EmagError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,9 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Stream the recording through the pipeline into each output."""
+    from emag_ros.outputs.results import open_results
     from emag_ros.pipeline import Pipeline
     from emag_ros.recordings.reader import open_recording
-    from emag_ros.recordings.results import open_results
 
     paths = [*options.out, *filter(None, [options.video])]
     if not paths:

@@ -26,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """The labels are a model's, and the file says so."""
-    from emag_ros.learning.clips import find_clips
     from emag_ros.learning.detection import label
+    from emag_ros.learning.preparation.clips import find_clips
     from emag_ros.perception.detector import Detector
 
     clips = find_clips(options.inputs, options.split)

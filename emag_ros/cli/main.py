@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from emag_ros.errors import REFUSED, EmagError
+from emag_ros.core.errors import REFUSED, EmagError
 
 _INTERRUPTED = 130
 _NEEDS_ROS = "ROS 2 and our messages: source your workspace, or pip install ./pip_ros"

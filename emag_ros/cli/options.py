@@ -9,9 +9,9 @@ from typing import TypeVar
 
 import cv2
 
-from emag_ros.devices import DEVICES
-from emag_ros.errors import EmagError
-from emag_ros.view import MOUNTINGS
+from emag_ros.core.devices import DEVICES
+from emag_ros.core.errors import EmagError
+from emag_ros.core.view import MOUNTINGS
 
 Number = TypeVar("Number", int, float)
 

@@ -33,8 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Until the end, or Ctrl-C."""
-    from emag_ros.ros.player import Player
-    from emag_ros.ros.session import command_node
+    from emag_ros.ros.tools.player import Player
+    from emag_ros.ros.tools.session import command_node
 
     with suppress(KeyboardInterrupt), command_node("emag_play") as node:
         player = Player(node, options.input, options.image_topic, options.fps)

@@ -5,8 +5,8 @@ from dataclasses import fields
 from pathlib import Path
 
 from emag_ros.cli import options as shared
-from emag_ros.errors import EmagError
-from emag_ros.learning.clips import Clip, check_names, find_clips
+from emag_ros.core.errors import EmagError
+from emag_ros.learning.preparation.clips import Clip, check_names, find_clips
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,9 +54,9 @@ def _clips(options: argparse.Namespace) -> list[Clip]:
     if not options.data_set:
         return find_clips(options.inputs, options.split)
 
-    from emag_ros.learning.data_sets.annotations import split_of, videos_by_name
-    from emag_ros.learning.data_sets.ego4d import read_ego4d
-    from emag_ros.learning.data_sets.epic_kitchens import read_epic_kitchens, with_detections
+    from emag_ros.learning.preparation.annotations import split_of, videos_by_name
+    from emag_ros.learning.preparation.ego4d import read_ego4d
+    from emag_ros.learning.preparation.epic_kitchens import read_epic_kitchens, with_detections
 
     read = read_ego4d if options.data_set == "ego4d" else read_epic_kitchens
     videos = videos_by_name(options.videos)

@@ -5,7 +5,7 @@ import importlib
 import time
 
 from emag_ros.ros.launching import ARGUMENTS, SWITCHES, plan
-from emag_ros.ros.supervisor import Supervisor
+from emag_ros.ros.tools.supervisor import Supervisor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

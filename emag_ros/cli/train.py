@@ -7,8 +7,9 @@ from typing import TypeVar
 
 import yaml
 
-from emag_ros.errors import EmagError
-from emag_ros.learning.recipes import (
+from emag_ros.core.errors import EmagError
+from emag_ros.core.settings import read_yaml
+from emag_ros.learning.training.recipes import (
     PUBLISHED,
     DetectorRecipe,
     ForecasterRecipe,
@@ -16,7 +17,6 @@ from emag_ros.learning.recipes import (
     Schedule,
     TeacherRecipe,
 )
-from emag_ros.settings import read_yaml
 
 Recipe = TypeVar("Recipe", bound=Schedule)
 
@@ -107,8 +107,8 @@ def _start(options: argparse.Namespace, shipped: Path) -> Path | None:
 def _train_forecaster(options: argparse.Namespace) -> None:
     recipe = _recipe(ForecasterRecipe(), options)
     from emag_ros.forecasting.prediction import SHIPPED_FORECASTER
-    from emag_ros.learning import processes
     from emag_ros.learning.forecast.train import Splits, train_forecaster
+    from emag_ros.learning.training import processes
 
     start = _start(options, SHIPPED_FORECASTER)
     with processes.joined():
@@ -117,8 +117,8 @@ def _train_forecaster(options: argparse.Namespace) -> None:
 
 def _train_published(defaults: type[PublishedRecipe], options: argparse.Namespace) -> None:
     recipe = _recipe(defaults(), options)
-    from emag_ros.learning import processes
     from emag_ros.learning.forecast.train import Splits, train_published
+    from emag_ros.learning.training import processes
 
     with processes.joined():
         train_published(Splits(options.prepared, options.reference), recipe, options.out)
@@ -130,8 +130,8 @@ def _train_detector(options: argparse.Namespace) -> None:
     recipe = _recipe(DetectorRecipe(), options)
     sources = [read_coco(path, options.images) for path in options.coco]
     validation = read_coco(options.val, options.images) if options.val else []
-    from emag_ros.learning import processes
     from emag_ros.learning.detection.train import train_detector
+    from emag_ros.learning.training import processes
     from emag_ros.perception.perception import SHIPPED_DETECTOR
 
     with processes.joined():
@@ -143,8 +143,8 @@ def _train_teacher(options: argparse.Namespace) -> None:
 
     recipe = _recipe(TeacherRecipe(), options)
     stills = [still for path in options.coco for still in read_coco(path, options.images)]
-    from emag_ros.learning import processes
     from emag_ros.learning.detection.teacher import train_teacher
+    from emag_ros.learning.training import processes
 
     with processes.joined():
         train_teacher(stills, recipe, options.out)

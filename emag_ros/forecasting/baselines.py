@@ -1,4 +1,4 @@
-"""The classical rivals, behind the interface of a model file."""
+"""The classical baselines, behind the interface of a model file."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -6,12 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
+from emag_ros.core.task import HORIZONS, PAPER_LAGS, STEP
 from emag_ros.forecasting.features import CENTRE, EGO, PRESENT, hand_boxes
-
-STEP = 0.25  # seconds, as in the paper
-PAPER_LAGS = tuple(STEP * step for step in range(8))
-HORIZONS = (0.25, 0.5, 0.75, 1.0)
 
 _AHEAD = np.array(HORIZONS)[:, None] / STEP  # (F, 1)
 _STILL_IN_VIEW = (0.98, 0.97, 0.964, 0.958)  # how often a hand is, in the training footage

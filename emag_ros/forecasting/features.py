@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 import cv2
 import numpy as np
 
-from emag_ros import homographies
-from emag_ros.arrays import Array
-from emag_ros.boxes import centres, extents
-from emag_ros.observation import Observation
-from emag_ros.view import View
+from emag_ros.core import homographies
+from emag_ros.core.arrays import Array
+from emag_ros.core.boxes import centres, extents
+from emag_ros.core.observation import Observation
+from emag_ros.core.view import View
 
 Rows = TypeVar("Rows", bound=Any)  # arrays, or in training tensors
 

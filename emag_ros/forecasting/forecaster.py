@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from emag_ros import homographies
-from emag_ros.arrays import Array
-from emag_ros.boxes import centres
-from emag_ros.clock import LONGEST_GAP
+from emag_ros.core import homographies
+from emag_ros.core.arrays import Array
+from emag_ros.core.boxes import centres
+from emag_ros.core.clock import LONGEST_GAP
+from emag_ros.core.models import Model
+from emag_ros.core.observation import Observation
+from emag_ros.core.view import View
 from emag_ros.forecasting import features
 from emag_ros.forecasting.forecast import (
     Forecast,
@@ -21,9 +24,6 @@ from emag_ros.forecasting.forecast import (
 from emag_ros.forecasting.frame_feed import LiveFeed, reads_pictures
 from emag_ros.forecasting.history import History
 from emag_ros.forecasting.prediction import Prediction, predict
-from emag_ros.models import Model
-from emag_ros.observation import Observation
-from emag_ros.view import View
 
 WARM_UP_SECONDS = 0.5
 
@@ -40,7 +40,7 @@ class Forecaster:
         self.model = model
         self._horizons: list[float] = model.description["horizons"]
         self._history = History(model.description["lags"])
-        self._last: tuple[View, Forecast] | None = None  # of the last frame with news
+        self._last: tuple[View, Forecast] | None = None  # of the last frame that was no repeat
         self._feed = LiveFeed(model.description) if reads_pictures(model.description) else None
         self.update(_BLANK)  # a device's first run is slow, so it is done now
         self.reset()

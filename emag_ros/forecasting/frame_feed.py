@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from emag_ros import homographies
-from emag_ros.arrays import Array
+from emag_ros.core import homographies
+from emag_ros.core.arrays import Array
+from emag_ros.core.observation import Observation
+from emag_ros.core.task import STEP
 from emag_ros.forecasting import features
-from emag_ros.forecasting.baselines import STEP
 from emag_ros.forecasting.history import nearest_frames, oldest_needed
 from emag_ros.forecasting.pictures import Pictures, encode_pictures
-from emag_ros.observation import Observation
 
 
 class Frames(Protocol):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
 from emag_ros.forecasting.features import IN_HISTORY, MOTIONS, ROW_LENGTH
 
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.boxes import centres
-from emag_ros.forecasting.camera import Camera
-from emag_ros.forecasting.depth import RangeTrack, read_hand_depth
+from emag_ros.core.arrays import Array
+from emag_ros.core.boxes import centres
+from emag_ros.core.camera import Camera
+from emag_ros.core.observation import Observation
+from emag_ros.core.task import SIDES
 from emag_ros.forecasting.forecast import Forecast, Hand, Point
-from emag_ros.observation import Observation
+from emag_ros.spatial.depth import RangeTrack, read_hand_depth
 
-_SIDES = ("left", "right")
 _CENTRE_DEVIATION = 0.015  # metres between a box's centre and the hand's
 _SKIN_TO_CENTRE = 0.025  # metres; a sensor sees the nearest part of the hand
 _HEAD_DRIFT = 0.04  # metres a second of the head's translation, which anchoring can't take out
@@ -27,14 +27,14 @@ class Locator:
 
     def reset(self) -> None:
         """Forget the depth readings."""
-        self._ranges = {side: RangeTrack() for side in _SIDES}
+        self._ranges = {side: RangeTrack() for side in SIDES}
 
     def measure(self, observation: Observation, depth: Array) -> None:
         """Read the hands that were seen off a depth image aligned with the observation's.
 
         `depth` is in metres along the optical axis, with NaN in holes, at any resolution.
         """
-        for side, hand in zip(_SIDES, observation.hands, strict=True):
+        for side, hand in zip(SIDES, observation.hands, strict=True):
             if hand is None or hand.unseen_for > 0:
                 continue
             along_axis = read_hand_depth(depth, hand.box / np.tile(observation.view.size, 2))
@@ -48,7 +48,7 @@ class Locator:
         `pose` (4, 4) carries the points from the optical frame into another.
         """
         located = {}
-        for side in _SIDES:
+        for side in SIDES:
             if hand := forecast.hands.get(side):
                 located[side] = self._locate_hand(hand, self._ranges[side], forecast.stamp, pose)
             else:

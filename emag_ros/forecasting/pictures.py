@@ -5,10 +5,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.errors import EmagError
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
+from emag_ros.core.observation import Observation
 from emag_ros.forecasting.features import BOX_FIELDS, BOXES, CENTRE, SIZE
-from emag_ros.observation import Observation
 
 PICTURE_SIDE = 224
 FLOW_SIDE = 56  # DIS follows about 21 patches across, so a finer grid would hold nothing more
@@ -19,7 +19,7 @@ class Pictures(NamedTuple):
 
     picture: Array  # as `encode_pictures` gives them
     flow: Array
-    boxes: Array  # (4, 4) float32: the row's, as x1, y1, x2, y2 in shares of the picture
+    boxes: Array  # (4, 4) float32: the row's, as x1, y1, x2, y2 normalised to the picture
 
     @classmethod
     def of(cls, picture: Array, flow: Array, row: Array, extent: Array) -> "Pictures":

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from emag_ros import homographies
-from emag_ros.arrays import Array
+from emag_ros.core import homographies
+from emag_ros.core.arrays import Array
+from emag_ros.core.models import WEIGHTS, Model, OnnxModel
 from emag_ros.forecasting.baselines import BASELINES
 from emag_ros.forecasting.features import CENTRE, hand_boxes
 from emag_ros.forecasting.frame_feed import FrameInputs
-from emag_ros.models import WEIGHTS, Model, OnnxModel
 
 SHIPPED_FORECASTER = WEIGHTS / "forecaster.onnx"
 
@@ -19,7 +19,7 @@ _LARGEST_SHIFT, _LARGEST_SKEW = 0.75, 0.15
 
 
 def load_forecast_model(name: str | Path, device: str = "auto") -> Model:
-    """`default`, the name of a classical rival, or the path of a model file."""
+    """`default`, the name of a classical baseline, or the path of a model file."""
     if isinstance(name, str) and name.lower() in BASELINES:
         return BASELINES[name.lower()]()
     path = SHIPPED_FORECASTER if name == "default" else Path(name)

@@ -14,14 +14,14 @@ import onnxscript.optimizer
 import torch
 from torch import nn
 
-from emag_ros.arrays import Array
-from emag_ros.errors import EmagError
-from emag_ros.files import new_file
-from emag_ros.learning.checkpoints import Checkpoint
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
+from emag_ros.core.files import new_file
+from emag_ros.core.models import FORMAT_VERSION, METADATA_KEY, Model, OnnxModel
 from emag_ros.learning.detection.coco import Still
 from emag_ros.learning.detection.quantise import quantise
-from emag_ros.learning.torch_model import TorchModel
-from emag_ros.models import FORMAT_VERSION, METADATA_KEY, Model, OnnxModel
+from emag_ros.learning.training.checkpoints import Checkpoint
+from emag_ros.learning.training.torch_model import TorchModel
 
 # Humble's ONNX Runtime, the oldest that we support, reads these.
 _OPSET, _IR_VERSION = 18, 9
@@ -81,7 +81,7 @@ def check_agreement(original: Model, exported: Model, inputs: Mapping[str, Array
 def _signature(description: Mapping[str, Any]) -> _Signature:
     # Each kind's libraries take seconds to import.
     if description["kind"] == "forecaster":
-        from emag_ros.learning.forecast.networks.catalogue import described
+        from emag_ros.learning.catalogue import described
 
         network = described(description)
         batches = [network.example_inputs(size) for size in (3, 1)]

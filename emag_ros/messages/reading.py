@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.errors import EmagError
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
+from emag_ros.core.limits import check_size
+from emag_ros.core.observation import Observation, ObservedHand
+from emag_ros.core.view import View
 from emag_ros.forecasting.forecast import Forecast, Hand, HeadMotion, Numbers, Point, Waypoint
-from emag_ros.limits import check_size
 from emag_ros.messages.writing import STATUS_CODES
-from emag_ros.observation import Observation, ObservedHand
-from emag_ros.view import View
 
 _STATUSES = {code: status for status, code in STATUS_CODES.items()}
 

@@ -7,9 +7,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
+from emag_ros.core.observation import Observation, ObservedHand
 from emag_ros.forecasting.forecast import Forecast, Hand, Numbers, Point, Status, Waypoint
-from emag_ros.observation import Observation, ObservedHand
 
 Types = Callable[[str], Callable[..., Any]]  # "std_msgs/Header" -> its constructor
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.boxes import iou
-from emag_ros.models import Model
+from emag_ros.core.arrays import Array
+from emag_ros.core.boxes import iou
+from emag_ros.core.models import Model
 from emag_ros.perception.scaling import resize, working_size
 
 MAX_OBJECTS = 2
@@ -15,7 +15,7 @@ _SAME_OBJECT_IOU = 0.4
 
 @dataclass(frozen=True)
 class Detections:
-    """Best first, with boxes as shares of the picture's width and height."""
+    """Best first, with boxes normalised by the picture's width and height."""
 
     hands: Array  # (K, 6): box, score, probability of being a right hand. The tracker chooses.
     objects: Array  # (N, 5): box, score; N is at most MAX_OBJECTS

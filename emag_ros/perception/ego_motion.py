@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.homographies import apply, inverse
+from emag_ros.core.arrays import Array
+from emag_ros.core.homographies import apply, inverse
 
 # Lengths are in pixels of the flow's grid, which is about 110 across.
 _SPACING = 6
@@ -25,9 +25,9 @@ _MOST_STRETCH = 1.5
 def estimate_homography(
     previous: Array, current: Array, flow: Array, hands: Iterable[Array]
 ) -> Array | None:
-    """The map from `previous` to `current`, both as shares of the picture, or None if unknown.
+    """The map from `previous` to `current`, in normalised coordinates, or None if unknown.
 
-    The pictures are grey, `flow` is their `DenseFlow.arrivals`, and `hands` are boxes as shares.
+    The pictures are grey, `flow` is their `DenseFlow.arrivals`, and `hands` are normalised boxes.
     """
     height, width = current.shape
     rows, columns = _background_points(current, hands)
@@ -47,9 +47,11 @@ def estimate_homography(
     ):
         return None
     # OpenCV puts pixel centres at whole numbers.
-    to_shares = np.array([[1 / width, 0, 0.5 / width], [0, 1 / height, 0.5 / height], [0, 0, 1]])
-    in_shares: Array = to_shares @ homography @ inverse(to_shares)
-    return in_shares
+    to_normalised = np.array(
+        [[1 / width, 0, 0.5 / width], [0, 1 / height, 0.5 / height], [0, 0, 1]]
+    )
+    in_normalised: Array = to_normalised @ homography @ inverse(to_normalised)
+    return in_normalised
 
 
 def _background_points(grey: Array, hands: Iterable[Array]) -> tuple[Array, Array]:

@@ -2,7 +2,7 @@
 
 import cv2
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
 
 
 class DenseFlow:
@@ -25,7 +25,7 @@ class DenseFlow:
 
 
 def mean_flow(flow: Array, box: Array) -> Array:
-    """(2,): the flow over the middle of a box that is given as shares of the picture."""
+    """(2,): the flow over the middle of a normalised box."""
     height, width = flow.shape[:2]
     x1, y1, x2, y2 = box.tolist()
     margin_x, margin_y = (x2 - x1) / 4, (y2 - y1) / 4

@@ -7,18 +7,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.clock import Clock, Step
-from emag_ros.errors import EmagError
-from emag_ros.homographies import in_coordinates
-from emag_ros.limits import check_size
-from emag_ros.models import WEIGHTS, OnnxModel, may_use_gpu
-from emag_ros.observation import Observation, ObservedHand
+from emag_ros.core.arrays import Array
+from emag_ros.core.clock import Clock, Step
+from emag_ros.core.errors import EmagError
+from emag_ros.core.homographies import in_coordinates
+from emag_ros.core.limits import check_size
+from emag_ros.core.models import WEIGHTS, OnnxModel, may_use_gpu
+from emag_ros.core.observation import Observation, ObservedHand
+from emag_ros.core.view import View
 from emag_ros.perception.detector import Detections, Detector
 from emag_ros.perception.ego_motion import estimate_homography
 from emag_ros.perception.flow import DenseFlow, mean_flow
 from emag_ros.perception.tracker import BRIDGE_SECONDS, HandTracker
-from emag_ros.view import View
 
 SHIPPED_DETECTOR = WEIGHTS / "detector.onnx"
 SHIPPED_INT8_DETECTOR = WEIGHTS / "detector_int8.onnx"  # the same network, for CPUs
@@ -29,8 +29,8 @@ _LARGEST_REPEAT_CHANGE = 1.0  # mean grey levels
 
 
 @dataclass(frozen=True)
-class Glance:
-    """What one frame shows without its past. Boxes are shares of the source image."""
+class DetectedFrame:
+    """What one frame shows without its past. Boxes are normalised to the source image."""
 
     view: View
     picture: Array
@@ -57,9 +57,9 @@ class Perception:
         self.mounting = mounting
         self._clock = Clock()
         self._flow = DenseFlow()
-        self._previous: tuple[Glance, Observation] | None = None  # the last frame with news
+        self._previous: tuple[DetectedFrame, Observation] | None = None  # repeats aside
         self._previous_change = 0.0
-        self.glance(np.zeros((480, 640, 3), np.uint8))  # a device's first run is slow
+        self.detect(np.zeros((480, 640, 3), np.uint8))  # a device's first run is slow
 
     def reset(self) -> None:
         """Forget the past."""
@@ -67,12 +67,12 @@ class Perception:
 
     def update(self, image: Array, stamp: float) -> Observation | None:
         """Observe a BGR frame. None when it is skipped: its stamp is repeated or out of order."""
-        return self.observe(self.glance(image), stamp)
+        return self.observe(self.detect(image), stamp)
 
-    def glance(self, image: Array, found: Detections | None = None) -> Glance:
+    def detect(self, image: Array, found: Detections | None = None) -> DetectedFrame:
         """The first half of `update`. It keeps no state, so threads may run it ahead.
 
-        `found` stands in for the detector, with boxes as shares of the source image.
+        `found` stands in for the detector, with boxes normalised to the source image.
         """
         _check_image(image)
         view = View(image.shape[1], image.shape[0], self.mounting)
@@ -83,23 +83,27 @@ class Perception:
                 table[:, :4] = view.from_upright(table[:, :4])
         thumbnail = cv2.resize(small, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         grey = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY)
-        return Glance(view, small, thumbnail, grey, found.hands, found.objects)
+        return DetectedFrame(view, small, thumbnail, grey, found.hands, found.objects)
 
-    def observe(self, glance: Glance, stamp: float) -> Observation | None:
+    def observe(self, detected: DetectedFrame, stamp: float) -> Observation | None:
         """The second half of `update`, which takes the frames in order."""
         if not math.isfinite(stamp):
             raise EmagError(f"the stamp is {stamp}: it must be a finite number of seconds")
         step = self._clock.update(stamp)
         if step is Step.SKIP:
             return None
-        if step is Step.RESTART or self._previous is None or self._previous[0].view != glance.view:
+        if (
+            step is Step.RESTART
+            or self._previous is None
+            or self._previous[0].view != detected.view
+        ):
             self.tracker.reset()
             self._previous_change = 0.0
-            observation = self._describe(glance, interval=0.0)
+            observation = self._describe(detected, interval=0.0)
         else:
             before, last = self._previous
             interval = self._clock.now - last.time
-            if self._is_repeat(before.grey, glance.grey):
+            if self._is_repeat(before.grey, detected.grey):
                 return replace(
                     last,
                     time=self._clock.now,
@@ -108,29 +112,29 @@ class Perception:
                     flow=None,
                     repeated=True,
                 )
-            observation = self._describe(glance, interval, before.grey)
-        self._previous = glance, observation
+            observation = self._describe(detected, interval, before.grey)
+        self._previous = detected, observation
         return observation
 
     def _is_repeat(self, previous: Array, current: Array) -> bool:
-        """Never true twice running, since a scene that stays still is news too."""
+        """Never true twice running, since a scene that stays still must be measured too."""
         change = cv2.norm(previous, current, cv2.NORM_L1) / current.size
         limit = min(_REPEAT_SHARE_OF_CHANGE * self._previous_change, _LARGEST_REPEAT_CHANGE)
         self._previous_change = 0.0 if change < limit else change
         return change < limit
 
     def _describe(
-        self, glance: Glance, interval: float, before: Array | None = None
+        self, detected: DetectedFrame, interval: float, before: Array | None = None
     ) -> Observation:
-        now, size, grid = self._clock.now, glance.view.size, glance.grey.shape[::-1]
+        now, size, grid = self._clock.now, detected.view.size, detected.grey.shape[::-1]
         homography = velocities = None
         if before is None:
-            tracks = self.tracker.update(glance.hands, now)
+            tracks = self.tracker.update(detected.hands, now)
         else:
-            flow = self._flow.arrivals(before, glance.grey)
-            tracks = self.tracker.update(glance.hands, now, lambda box: _carried(box, flow))
+            flow = self._flow.arrivals(before, detected.grey)
+            tracks = self.tracker.update(detected.hands, now, lambda box: _carried(box, flow))
             boxes = [track.box for track in tracks if track]
-            homography = estimate_homography(before, glance.grey, flow, boxes)
+            homography = estimate_homography(before, detected.grey, flow, boxes)
             if homography is not None:
                 homography = in_coordinates(
                     homography, np.diag([*size, 1]), np.diag([*1 / size, 1])
@@ -147,13 +151,13 @@ class Perception:
         return Observation(
             time=now,
             interval=interval,
-            view=glance.view,
+            view=detected.view,
             hands=(left, right),
-            objects=glance.objects * to_pixels,
+            objects=detected.objects * to_pixels,
             homography=homography,
             flow=velocities,
-            thumbnail=glance.thumbnail,
-            picture=glance.picture,
+            thumbnail=detected.thumbnail,
+            picture=detected.picture,
         )
 
 

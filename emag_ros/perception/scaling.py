@@ -4,7 +4,7 @@ import math
 
 import cv2
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
 
 
 def working_size(width: int, height: int, area: int, multiple: int) -> tuple[int, int]:

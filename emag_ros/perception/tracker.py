@@ -9,8 +9,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from emag_ros.arrays import Array
-from emag_ros.boxes import centres, iou
+from emag_ros.core.arrays import Array
+from emag_ros.core.boxes import centres, iou
 
 BRIDGE_SECONDS = 0.5
 
@@ -23,7 +23,7 @@ _SAME_HAND_IOU = 0.55
 
 @dataclass(frozen=True)
 class Track:
-    """One hand, with its box as shares of the picture's width and height."""
+    """One hand, with its box normalised by the picture's width and height."""
 
     box: Array  # (4,)
     score: float

@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
 
 # A Latin hypercube: exact along each axis, and fixed, so that equal forecasts agree.
 _QUANTILES = [NormalDist().inv_cdf((index + 0.5) / 256) for index in range(256)]

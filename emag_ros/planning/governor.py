@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emag_ros.errors import EmagError
+from emag_ros.core.errors import EmagError
+from emag_ros.core.settings import Settings, setting
 from emag_ros.forecasting.forecast import Forecast, Hand, Status
 from emag_ros.planning.entry import entry_chance
-from emag_ros.settings import Settings, setting
 
 _METRES, _SECONDS, _SHARE = (-1000.0, 1000.0), (0.01, 600.0), (0.0, 1.0)
 

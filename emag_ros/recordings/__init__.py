@@ -1,1 +1,1 @@
-"""Videos, frame folders and bags in; results out."""
+"""Videos, frame folders and bags, read as frames."""

@@ -14,8 +14,8 @@ from typing import Any
 
 import zstandard
 
-from emag_ros.errors import EmagError
-from emag_ros.limits import MAX_RECORD_BYTES
+from emag_ros.core.errors import EmagError
+from emag_ros.core.limits import MAX_RECORD_BYTES
 from emag_ros.recordings.images import is_depth
 from emag_ros.recordings.message_types import IMAGE_TYPES, RENAMED_IN_ROS2, MessageTypes
 from emag_ros.recordings.paths import (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from emag_ros.errors import EmagError
+from emag_ros.core.errors import EmagError
 from emag_ros.recordings.bag import Bag, BagMessage
 from emag_ros.recordings.images import ImageDecoder
 from emag_ros.recordings.message_types import VIDEO_TYPE

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 
-from emag_ros.errors import EmagError
+from emag_ros.core.errors import EmagError
 from emag_ros.recordings.paths import IMAGE_SUFFIXES, files_with_suffix, visible_entries
 from emag_ros.recordings.recording import Picture, Recording
 from emag_ros.recordings.stills import EightBitScaler, decode_still

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from rosbags.image.image import ENCODINGMAP, convert_color
 
-from emag_ros.arrays import Array
-from emag_ros.errors import EmagError
-from emag_ros.limits import check_size
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
+from emag_ros.core.limits import check_size
 from emag_ros.recordings.stills import EightBitScaler, decode_still
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Any
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
-from emag_ros.errors import EmagError
+from emag_ros.core.errors import EmagError
 from emag_ros.recordings.storage import StoredTopic
 
 VIDEO_TYPE = "foxglove_msgs/msg/CompressedVideo"

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from emag_ros.errors import EmagError
-from emag_ros.limits import MAX_RATE
+from emag_ros.core.errors import EmagError
+from emag_ros.core.frame import Frame
+from emag_ros.core.limits import MAX_RATE
 from emag_ros.recordings.paths import (
     BAG_SUFFIXES,
     IMAGE_SUFFIXES,
@@ -14,7 +15,7 @@ from emag_ros.recordings.paths import (
     split_name,
     visible_entries,
 )
-from emag_ros.recordings.recording import Frame, Recording
+from emag_ros.recordings.recording import Recording
 
 __all__ = ["Frame", "Recording", "find_recordings", "is_bag", "open_recording"]
 

@@ -7,31 +7,16 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from emag_ros.arrays import Array
-from emag_ros.errors import EmagError
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
+from emag_ros.core.frame import Frame
 
 _LOG_PERIOD = 5.0  # seconds between reports of dropped frames
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Frame:
-    """One picture of a recording."""
-
-    index: int  # its place in the recording; dropped frames leave gaps
-    image: Array  # (H, W, 3) uint8 BGR, possibly read-only
-    stamp_ns: int
-    frame_id: str
-
-    @property
-    def stamp(self) -> float:
-        """The stamp in seconds."""
-        return self.stamp_ns / 1e9
 
 
 class Picture(NamedTuple):

@@ -17,7 +17,7 @@ from mcap.opcode import Opcode
 from mcap.records import Channel, Chunk, McapRecord, Message, Schema
 from mcap.stream_reader import StreamReader
 
-from emag_ros.limits import MAX_RECORD_BYTES
+from emag_ros.core.limits import MAX_RECORD_BYTES
 from emag_ros.recordings.storage import StoredMessage, StoredTopic
 
 _END_OF_DATA = (EndOfFile, EOFError, struct.error)

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from emag_ros.arrays import Array
-from emag_ros.errors import EmagError
-from emag_ros.limits import MAX_SIDE, check_size
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
+from emag_ros.core.limits import MAX_SIDE, check_size
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"

@@ -8,8 +8,8 @@ from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import MessageDefinitionFormat
 from rosbags.rosbag2.storage_mcap import McapReader
 
-from emag_ros.errors import EmagError
-from emag_ros.limits import MAX_RECORD_BYTES
+from emag_ros.core.errors import EmagError
+from emag_ros.core.limits import MAX_RECORD_BYTES
 from emag_ros.recordings.paths import has_suffix
 
 

@@ -12,8 +12,8 @@ import av
 import cv2
 from av.video.reformatter import VideoReformatter
 
-from emag_ros.errors import EmagError
-from emag_ros.limits import check_size
+from emag_ros.core.errors import EmagError
+from emag_ros.core.limits import check_size
 from emag_ros.recordings.recording import Picture, Recording
 from emag_ros.recordings.video_stream import DECODER_OPTIONS, to_bgr
 

@@ -7,9 +7,9 @@ import numpy as np
 from av.codec.context import Flags
 from av.video.reformatter import VideoReformatter
 
-from emag_ros.arrays import Array
-from emag_ros.errors import EmagError
-from emag_ros.limits import MAX_SIDE, check_size
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
+from emag_ros.core.limits import MAX_SIDE, check_size
 
 # FFmpeg refuses a larger frame before allocating it.
 DECODER_OPTIONS = {"max_pixels": str(MAX_SIDE * MAX_SIDE)}

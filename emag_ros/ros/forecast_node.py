@@ -5,18 +5,18 @@ from typing import Any
 
 from visualization_msgs.msg import MarkerArray
 
-from emag_ros.errors import EmagError
+from emag_ros.core.errors import EmagError
 from emag_ros.forecasting.forecaster import Forecaster
 from emag_ros.forecasting.frame_feed import reads_pictures
 from emag_ros.forecasting.prediction import load_forecast_model
-from emag_ros.messages.markers import marker_array
 from emag_ros.messages.reading import read_observation
 from emag_ros.msg import HandForecast, PicturedObservation
-from emag_ros.ros.base import QUEUE_DEPTH, EmagNode
-from emag_ros.ros.geometry_inputs import GeometryInputs
-from emag_ros.ros.messages import MESSAGES
-from emag_ros.ros.parameters import ForecastSettings
-from emag_ros.ros.subscriptions import MatchingSubscription
+from emag_ros.outputs.markers import marker_array
+from emag_ros.ros.wiring.base import QUEUE_DEPTH, EmagNode
+from emag_ros.ros.wiring.geometry_inputs import GeometryInputs
+from emag_ros.ros.wiring.messages import MESSAGES
+from emag_ros.ros.wiring.parameters import ForecastSettings
+from emag_ros.ros.wiring.subscriptions import MatchingSubscription
 
 _TYPES = ("emag_ros/msg/EgoObservation", "emag_ros/msg/PicturedObservation")
 

@@ -9,8 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from emag_ros.errors import EmagError
-from emag_ros.ros.parameters import DEFAULT_IMAGE_TOPIC, NODES, own_values, read_parameter_file
+from emag_ros.core.errors import EmagError
+from emag_ros.ros.wiring.parameters import (
+    DEFAULT_IMAGE_TOPIC,
+    NODES,
+    own_values,
+    read_parameter_file,
+)
 
 # Name -> description. Each is empty unless given, so that a parameter file's value can stand.
 ARGUMENTS = {

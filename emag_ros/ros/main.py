@@ -8,7 +8,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from emag_ros.errors import REFUSED, EmagError
+from emag_ros.core.errors import REFUSED, EmagError
 
 
 def preprocess() -> int:

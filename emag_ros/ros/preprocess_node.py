@@ -6,15 +6,15 @@ from typing import Any
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
 from emag_ros.messages.reading import seconds
 from emag_ros.msg import Boxes, EgoMotion, EgoObservation, PicturedObservation
 from emag_ros.perception.perception import Perception
-from emag_ros.ros.base import EmagNode
-from emag_ros.ros.camera_feed import CameraFeed
-from emag_ros.ros.debug_image import DebugImage
-from emag_ros.ros.messages import MESSAGES
-from emag_ros.ros.parameters import PreprocessSettings
+from emag_ros.ros.wiring.base import EmagNode
+from emag_ros.ros.wiring.camera_feed import CameraFeed
+from emag_ros.ros.wiring.debug_image import DebugImage
+from emag_ros.ros.wiring.messages import MESSAGES
+from emag_ros.ros.wiring.parameters import PreprocessSettings
 
 
 class PreprocessNode(EmagNode[PreprocessSettings]):

@@ -5,12 +5,12 @@ from typing import Any
 
 from std_msgs.msg import Float64
 
-from emag_ros.errors import EmagError
+from emag_ros.core.errors import EmagError
 from emag_ros.messages.reading import read_forecast
 from emag_ros.planning.governor import Governor
-from emag_ros.ros.base import EmagNode
-from emag_ros.ros.parameters import SpeedScaleSettings
-from emag_ros.ros.subscriptions import MatchingSubscription
+from emag_ros.ros.wiring.base import EmagNode
+from emag_ros.ros.wiring.parameters import SpeedScaleSettings
+from emag_ros.ros.wiring.subscriptions import MatchingSubscription
 
 _HEARTBEAT = 0.05  # seconds
 

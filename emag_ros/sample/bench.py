@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
 
 WIDTH, HEIGHT = 1024, 768  # texels; the texture is mirrored beyond its edges
 TEXEL = 0.0014  # metres

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
 
 
 @dataclass(frozen=True)

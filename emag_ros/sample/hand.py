@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
 from emag_ros.sample.geometry import Body, chain, transform
 
 WRIST = np.array([0.0, -0.072, -0.002])
@@ -19,7 +19,7 @@ FINGERS = (
     (0.011, 0.012, 0.086, 0.0094, 0.13),
     (0.028, 0.002, 0.068, 0.0085, 0.36),
 )
-PHALANX_SHARES = np.array([0.46, 0.31, 0.23])
+PHALANX_FRACTIONS = np.array([0.46, 0.31, 0.23])
 OPEN_BENDS, CLOSED_BENDS = np.array([0.0, 0.12, 0.08]), np.array([0.62, 1.05, 0.65])  # radians
 THUMB_BASE = [(-0.014, -0.056, -0.005)]
 OPEN_THUMB = np.array(
@@ -68,7 +68,7 @@ def build_hand(side: int, curls: Array, outfit: Outfit) -> Body:
             [np.sin(heading) * np.cos(bends), np.cos(heading) * np.cos(bends), -np.sin(bends)], 1
         )
         knuckle = np.array([x, y, 0.0])
-        joints = knuckle + np.cumsum(directions * length * PHALANX_SHARES[:, None], axis=0)
+        joints = knuckle + np.cumsum(directions * length * PHALANX_FRACTIONS[:, None], axis=0)
         radii = np.array([0.018, *(radius * np.array([1.22, 1.0, 0.88, 0.76]))])
         flush = np.array([(1, 1, 1), (0.97, 0.97, 1), (0.94, 0.94, 1), (0.93, 0.92, 1.01)])
         carpal = WRIST + np.array([0.42 * x, 0.006, 0])

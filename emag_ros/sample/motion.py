@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
 from emag_ros.sample.geometry import rigid_pose
 
 PALM_THICKNESS = 0.012  # metres from the middle of the hand to what it holds
 # A cycle's phases: reach, close, lift, turn, put down, let go, withdraw, pause.
-PHASE_SHARES = np.array([1.0, 0.35, 0.9, 0.7, 1.0, 0.3, 0.8, 0.45])
+PHASE_FRACTIONS = np.array([1.0, 0.35, 0.9, 0.7, 1.0, 0.3, 0.8, 0.45])
 PHASE_ARCS = np.array([0.05, 0, 0.02, 0, 0.03, 0, 0.04, 0])  # metres of rise at mid-phase
 HOLDING_PHASES = range(2, 5)
 
@@ -26,7 +26,7 @@ class HandState:
     grip_poses: list[Array]  # for each thing, the pose of a hand that grips it
 
 
-class HandMotion:
+class HandTrajectory:
     """A hand that picks up each of its two things in turn, looks at it and puts it down.
 
     A posture is x, y, z (metres), yaw, pitch, roll (radians) and curl, as for a right hand.
@@ -44,9 +44,9 @@ class HandMotion:
         whole, fraction = divmod(t / self._period + self._start, 1)
         cycle = int(whole)
         rng = self._rng(0, cycle)
-        shares = PHASE_SHARES * rng.uniform(0.7, 1.4, len(PHASE_SHARES))
-        bounds = np.cumsum([0, *shares]) / shares.sum()
-        phase = min(int(np.searchsorted(bounds, fraction, side="right")), len(shares)) - 1
+        fractions = PHASE_FRACTIONS * rng.uniform(0.7, 1.4, len(PHASE_FRACTIONS))
+        bounds = np.cumsum([0, *fractions]) / fractions.sum()
+        phase = min(int(np.searchsorted(bounds, fraction, side="right")), len(fractions)) - 1
         blend = minimum_jerk((fraction - bounds[phase]) / (bounds[phase + 1] - bounds[phase]))
 
         source, target = self._placed(cycle - 2), self._placed(cycle)
@@ -95,12 +95,14 @@ class HandMotion:
         return np.random.default_rng([self._seed, stream, cycle])
 
 
-class HeadMotion:
+class HeadTrajectory:
     """A head that sways, and leans and turns toward where the hands are about to be."""
 
     LEAD = 0.25  # seconds by which the gaze is ahead of the hands
 
-    def __init__(self, rng: np.random.Generator, height: float, hands: list[HandMotion]) -> None:
+    def __init__(
+        self, rng: np.random.Generator, height: float, hands: list[HandTrajectory]
+    ) -> None:
         self.home = np.array([0, -rng.uniform(0.5, 0.65) * height, height])
         self._hands = hands
         self._rates = rng.uniform(0.4, 2.2, (6, 3))  # radians a second

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
 from emag_ros.sample.geometry import Body, bounding_box, project, transform
 
 FAR = 9.0  # metres; the depth of a pixel that a body does not cover

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
 from emag_ros.sample.bench import MATS, TEXEL, TEXEL_TO_BENCH, WOODS, paint_bench
 from emag_ros.sample.geometry import Body, bounding_box, rigid_pose
 from emag_ros.sample.hand import SKIN_TONES, Outfit, build_forearm, build_hand
-from emag_ros.sample.motion import PALM_THICKNESS, HandMotion, HeadMotion
+from emag_ros.sample.motion import PALM_THICKNESS, HandTrajectory, HeadTrajectory
 from emag_ros.sample.rendering import cast_shadows, draw_body
 from emag_ros.sample.things import build_thing
 
@@ -56,10 +56,12 @@ class Scene:
         self._light = light / np.linalg.norm(light)
         self._things = [[build_thing(rng), build_thing(rng)] for _ in SIDES]
         self._hands = [
-            HandMotion(rng, side, [thing.radii[0].max() for thing in things], 0.55 + head_height)
+            HandTrajectory(
+                rng, side, [thing.radii[0].max() for thing in things], 0.55 + head_height
+            )
             for side, things in zip(SIDES, self._things, strict=True)
         ]
-        self._head = HeadMotion(rng, head_height, self._hands)
+        self._head = HeadTrajectory(rng, head_height, self._hands)
         self._clutter = [
             _lay_down(build_thing(rng), x + rng.normal(0, 0.03), rng.uniform(0.3, 0.42), rng)
             for x in (-0.3, 0, 0.3)

@@ -27,7 +27,7 @@ def area(forecast):
 
 
 @pytest.mark.parametrize(("model", "share"), [("hold", 0), ("cvm", 1), ("kf", 1)])
-def test_the_classical_rivals_on_a_steady_hand(model, share):
+def test_the_classical_baselines_on_a_steady_hand(model, share):
     x, y = waypoints(after_moving(model, 80))[0].T
     assert x == pytest.approx(200 + share * 80 * AHEAD, abs=0.1)
     assert y == pytest.approx(150)
@@ -41,7 +41,7 @@ def test_mean_ignores_where_the_hand_is():
 
 
 @pytest.mark.parametrize("model", ["cvm", "kf"])
-def test_the_rivals_hold_still_without_a_past(model):
+def test_the_baselines_hold_still_without_a_past(model):
     assert waypoints(after_moving(model, 80, frames=1))[0] == pytest.approx(
         np.tile((200, 150), (4, 1))
     )

@@ -6,12 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scenes import observed
 
-from emag_ros import EmagError, homographies
+from emag_ros import EmagError
+from emag_ros.core import homographies
+from emag_ros.core.task import PAPER_LAGS
+from emag_ros.core.view import View
 from emag_ros.forecasting import features
-from emag_ros.forecasting.baselines import PAPER_LAGS
 from emag_ros.forecasting.frame_feed import LiveFeed
 from emag_ros.forecasting.pictures import encode_pictures
-from emag_ros.view import View
 
 DESCRIPTION = {"lags": PAPER_LAGS, "encoding_length": 1}
 

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from scenes import RATE, SIZE, camera_info
 
-from emag_ros.forecasting.camera import Camera
-from emag_ros.forecasting.depth import RangeTrack, read_hand_depth
+from emag_ros.core.camera import Camera
 from emag_ros.forecasting.locator import Locator, pose_matrix, without_points
+from emag_ros.spatial.depth import RangeTrack, read_hand_depth
 
 BOX = np.array([0.4, 0.4, 0.6, 0.6])
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scenes import RATE, SIZE
 
-from emag_ros.learning.known_warps import corner_error, warped
+from emag_ros.learning.scoring.known_warps import corner_error, warped
 from emag_ros.perception.perception import Perception
 
 

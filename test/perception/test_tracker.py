@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from emag_ros.boxes import centres
+from emag_ros.core.boxes import centres
 from emag_ros.perception.tracker import HandTracker
 
 

@@ -12,7 +12,7 @@ READ_UNDER_A_CAP = """
 import pathlib, re, resource, sys
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
-from emag_ros.errors import EmagError
+from emag_ros.core.errors import EmagError
 from emag_ros.recordings.reader import open_recording
 for path in sys.argv[1:]:
     try:

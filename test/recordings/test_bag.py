@@ -17,7 +17,7 @@ from media import (
 )
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from emag_ros.errors import EmagError
+from emag_ros.core.errors import EmagError
 from emag_ros.recordings.bag import Bag
 from emag_ros.recordings.reader import open_recording
 

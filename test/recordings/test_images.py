@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from media import difference, encode_stream, picture
 
-from emag_ros.errors import EmagError
+from emag_ros.core.errors import EmagError
 from emag_ros.recordings.images import ImageDecoder, decode_depth
 
 BGR = picture(20)

@@ -7,7 +7,7 @@ import pytest
 from media import difference, picture
 from PIL import Image
 
-from emag_ros.errors import EmagError
+from emag_ros.core.errors import EmagError
 from emag_ros.recordings.reader import find_recordings, open_recording
 
 

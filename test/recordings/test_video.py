@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from media import difference, picture, write_video
 
-from emag_ros.errors import EmagError
+from emag_ros.core.errors import EmagError
 from emag_ros.recordings.reader import open_recording
 
 FRAMES = [picture(5 * index) for index in range(12)]

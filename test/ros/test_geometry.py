@@ -13,7 +13,7 @@ from scenes import RATE, SIZE
 from sensor_msgs.msg import CameraInfo, Image
 
 from emag_ros.messages.reading import read_forecast
-from emag_ros.ros.messages import MESSAGES
+from emag_ros.ros.wiring.messages import MESSAGES
 
 
 def calibrate(nodes, scene, image):

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from emag_ros.errors import EmagError
+from emag_ros.core.errors import EmagError
 from emag_ros.ros.launching import plan
-from emag_ros.ros.parameters import NODES, read_parameter_file
+from emag_ros.ros.wiring.parameters import NODES, read_parameter_file
 
 SHIPPED = Path(__file__).parents[2] / "config" / "forecast.yaml"
 FILE = """\

@@ -22,7 +22,7 @@ from visualization_msgs.msg import MarkerArray
 
 from emag_ros.messages.reading import nanoseconds, read_forecast
 from emag_ros.recordings.images import ImageDecoder
-from emag_ros.ros.messages import MESSAGES
+from emag_ros.ros.wiring.messages import MESSAGES
 
 
 @pytest.fixture(scope="module")

@@ -14,16 +14,16 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from emag_ros.messages.reading import nanoseconds
 from emag_ros.messages.writing import MessageWriter
-from emag_ros.recordings.mcap_writer import bag_types
-from emag_ros.ros.probe import Probe
-from emag_ros.ros.session import command_node
+from emag_ros.outputs.mcap_writer import bag_types
+from emag_ros.ros.tools.probe import Probe
+from emag_ros.ros.tools.session import command_node
 
 LAUNCH = ["ros2", "launch", "emag_ros", "forecast.launch.py"]
 needs_launch = pytest.mark.skipif(
     not shutil.which("ros2"), reason="the ROS from PyPI has no ros2 launch"
 )
-each_door = pytest.mark.parametrize(
-    "door", ["emag run", pytest.param("ros2 launch", marks=needs_launch)]
+each_launcher = pytest.mark.parametrize(
+    "launcher", ["emag run", pytest.param("ros2 launch", marks=needs_launch)]
 )
 
 
@@ -63,14 +63,14 @@ def run_to_end(probe, command, status=0):
     assert process.returncode == status
 
 
-def replay(door, bag, *, loop=False):
-    if door == "emag run":
+def replay(launcher, bag, *, loop=False):
+    if launcher == "emag run":
         return [*EMAG, "run", "--bag", bag, *["--loop"] * loop]
     return [*LAUNCH, f"bag:={bag}", f"loop:={loop}"]
 
 
-@each_door
-def test_a_bag_gives_a_forecast_with_rays_for_nearly_every_frame(probe, camera_bag, door):
+@each_launcher
+def test_a_bag_gives_a_forecast_with_rays_for_nearly_every_frame(probe, camera_bag, launcher):
     """Looped, so that a pass is counted which began after this subscriber had connected."""
     forecasts = probe.collect(HandForecast, "/emag/hand_forecast")
 
@@ -78,7 +78,7 @@ def test_a_bag_gives_a_forecast_with_rays_for_nearly_every_frame(probe, camera_b
         stamps = [nanoseconds(forecast.header.stamp) for forecast in forecasts]
         return [index for index in range(1, len(stamps)) if stamps[index] < stamps[index - 1]]
 
-    with subprocess.Popen(replay(door, camera_bag, loop=True)) as process:
+    with subprocess.Popen(replay(launcher, camera_bag, loop=True)) as process:
         try:
             probe.wait_until(lambda: len(beginnings()) >= 2, "a whole pass", 90)
         finally:
@@ -89,9 +89,9 @@ def test_a_bag_gives_a_forecast_with_rays_for_nearly_every_frame(probe, camera_b
     assert whole[-1].right.waypoints[-1].has_ray
 
 
-@each_door
-def test_everything_stops_at_the_bags_end(probe, camera_bag, door):
-    run_to_end(probe, replay(door, camera_bag))
+@each_launcher
+def test_everything_stops_at_the_bags_end(probe, camera_bag, launcher):
+    run_to_end(probe, replay(launcher, camera_bag))
 
 
 @needs_launch

@@ -6,10 +6,10 @@ from hands import FAR, INSIDE, forecast_of
 from std_msgs.msg import Float64
 
 from emag_ros.ros.launching import plan
-from emag_ros.ros.messages import MESSAGES
-from emag_ros.ros.probe import Probe
-from emag_ros.ros.session import command_node
-from emag_ros.ros.supervisor import Supervisor
+from emag_ros.ros.tools.probe import Probe
+from emag_ros.ros.tools.session import command_node
+from emag_ros.ros.tools.supervisor import Supervisor
+from emag_ros.ros.wiring.messages import MESSAGES
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.boxes import areas, centres, extents
+from emag_ros.core.arrays import Array
+from emag_ros.core.boxes import areas, centres, extents
 from emag_ros.learning.detection.coco import HELD_OBJECT, LEFT_HAND, RIGHT_HAND
 
 Random = np.random.Generator

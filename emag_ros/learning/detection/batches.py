@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
 from emag_ros.learning.detection import augment, heatmaps
 from emag_ros.learning.detection.coco import Still
 from emag_ros.learning.detection.network import DetectorNetwork
-from emag_ros.learning.recipes import DetectorRecipe
+from emag_ros.learning.training.recipes import DetectorRecipe
 from emag_ros.perception.scaling import working_size
 
 # Width, height. Crops round the hands teach as much as whole frames, in half the time.

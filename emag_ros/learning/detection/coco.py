@@ -9,9 +9,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.boxes import extents
-from emag_ros.errors import EmagError
+from emag_ros.core.arrays import Array
+from emag_ros.core.boxes import extents
+from emag_ros.core.errors import EmagError
 
 CATEGORIES = ("left_hand", "right_hand", "other_hand", "held_object")
 LEFT_HAND, RIGHT_HAND, OTHER_HAND, HELD_OBJECT = range(len(CATEGORIES))

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from emag_ros.arrays import Array
-from emag_ros.boxes import areas, centres, extents
+from emag_ros.core.arrays import Array
+from emag_ros.core.boxes import areas, centres, extents
 from emag_ros.learning.detection.coco import HELD_OBJECT, OTHER_HAND, RIGHT_HAND, Still
 
 WEARER, OTHER, OBJECT = range(3)

@@ -7,17 +7,17 @@ from typing import Protocol
 import numpy as np
 from tqdm import tqdm
 
-from emag_ros.arrays import Array
-from emag_ros.errors import EmagError
-from emag_ros.files import new_file
-from emag_ros.learning.clips import Clip
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
+from emag_ros.core.files import new_file
+from emag_ros.core.view import View
 from emag_ros.learning.detection.coco import Still, coco_text, save_still
+from emag_ros.learning.preparation.clips import Clip
 from emag_ros.learning.preparation.windows import read_reference
 from emag_ros.perception.detector import Detector
 from emag_ros.perception.scaling import resize
 from emag_ros.perception.tracker import HandTracker
 from emag_ros.recordings.reader import Recording, open_recording
-from emag_ros.view import View
 
 COCO_FILE = "labels.json"
 

@@ -11,11 +11,11 @@ import onnx
 import onnxruntime
 from onnxruntime import quantization
 
-from emag_ros.arrays import Array
-from emag_ros.errors import EmagError
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
+from emag_ros.core.models import OnnxModel
 from emag_ros.learning.detection.coco import Still
 from emag_ros.learning.detection.scoring import finder, score_stills
-from emag_ros.models import OnnxModel
 from emag_ros.perception.detector import Detector
 
 _CALIBRATION_STILLS = 128

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.boxes import iou
+from emag_ros.core.arrays import Array
+from emag_ros.core.boxes import iou
 from emag_ros.learning.detection.augment import motion_blur
 from emag_ros.learning.detection.coco import HELD_OBJECT, OTHER_HAND, RIGHT_HAND, Still
 from emag_ros.perception.detector import Detector

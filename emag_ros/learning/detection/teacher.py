@@ -11,15 +11,15 @@ from torch import Tensor, nn
 from tqdm import tqdm
 from transformers import AutoModel
 
-from emag_ros.arrays import Array
-from emag_ros.files import new_file
-from emag_ros.learning import processes
+from emag_ros.core.arrays import Array
+from emag_ros.core.files import new_file
+from emag_ros.core.models import WEIGHTS, OnnxModel
 from emag_ros.learning.detection import augment, heatmaps
 from emag_ros.learning.detection.coco import Still
 from emag_ros.learning.detection.network import conv_block, map_layer
-from emag_ros.learning.recipes import TeacherRecipe
-from emag_ros.learning.training import Task, fit
-from emag_ros.models import WEIGHTS, OnnxModel
+from emag_ros.learning.training import processes
+from emag_ros.learning.training.loop import Task, fit
+from emag_ros.learning.training.recipes import TeacherRecipe
 
 BACKBONE = "facebook/dinov2-small"
 SHIPPED_HEAD = WEIGHTS / "teacher_head.onnx"

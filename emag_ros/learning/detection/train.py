@@ -7,17 +7,17 @@ from typing import Any
 
 import torch
 
-from emag_ros.learning import processes
 from emag_ros.learning.detection import heatmaps
 from emag_ros.learning.detection.batches import DetectorBatches
 from emag_ros.learning.detection.coco import Still
 from emag_ros.learning.detection.network import DetectorNetwork
 from emag_ros.learning.detection.rendered import render_stills
 from emag_ros.learning.detection.scoring import finder, score_stills
-from emag_ros.learning.recipes import DetectorRecipe
-from emag_ros.learning.torch_model import TorchModel
-from emag_ros.learning.training import Task, fit
-from emag_ros.learning.weights import load_weights
+from emag_ros.learning.training import processes
+from emag_ros.learning.training.loop import Task, fit
+from emag_ros.learning.training.recipes import DetectorRecipe
+from emag_ros.learning.training.torch_model import TorchModel
+from emag_ros.learning.training.weights import load_weights
 from emag_ros.perception.detector import Detector
 
 _MOST_RENDERED_STILLS = 600

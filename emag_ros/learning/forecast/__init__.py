@@ -1,1 +1,1 @@
-"""Training the forecasters."""
+"""The shipped forecaster's network, and its training."""

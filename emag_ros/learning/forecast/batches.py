@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.errors import EmagError
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
+from emag_ros.core.task import HORIZONS
 from emag_ros.forecasting import features as row
-from emag_ros.forecasting.baselines import HORIZONS
 from emag_ros.forecasting.history import read_steps
 from emag_ros.learning.forecast import mirror
-from emag_ros.learning.forecast.networks.modalities import LAGS
+from emag_ros.learning.forecast.modalities import LAGS
 from emag_ros.learning.preparation.footage import Footage
-from emag_ros.learning.recipes import ForecasterRecipe
+from emag_ros.learning.training.recipes import ForecasterRecipe
 
 _STRIDES = (1, 1, 2, 3)  # a quarter of each batch sees every second frame, a quarter every third
 _SLOWEST_RATE = 7  # frames a second; a clip is not thinned below it

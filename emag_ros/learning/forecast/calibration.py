@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emag_ros.arrays import Array
+from emag_ros.core.arrays import Array
 from emag_ros.forecasting.forecast import CHI_SQUARED_90
 from emag_ros.learning.preparation.windows import Windows
 from emag_ros.learning.scoring.outcomes import Misses, Outcomes
@@ -33,9 +33,9 @@ def _ellipse_scales(misses: Misses, weights: Array) -> list[float]:
     weights, scales = np.repeat(weights, 2), []
     for distances in misses.mahalanobis_squared.reshape(len(weights), -1).T:
         order = np.argsort(distances)[: np.isfinite(distances).sum()]  # NaN sorts last
-        shares = np.cumsum(weights[order]) / weights[order].sum()
+        fractions = np.cumsum(weights[order]) / weights[order].sum()
         scales.append(
-            np.interp(0.9, shares, distances[order]) / CHI_SQUARED_90 if len(order) else 1
+            np.interp(0.9, fractions, distances[order]) / CHI_SQUARED_90 if len(order) else 1
         )
     return list(map(float, scales))
 

@@ -10,30 +10,36 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emag_ros.arrays import Array
-from emag_ros.errors import EmagError
-from emag_ros.forecasting.baselines import HORIZONS, PAPER_LAGS, Hold
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
+from emag_ros.core.models import OnnxModel
+from emag_ros.core.task import HORIZONS, PAPER_LAGS
+from emag_ros.forecasting.baselines import Hold
 from emag_ros.forecasting.frame_feed import FrameFeed
-from emag_ros.learning import processes
-from emag_ros.learning.checkpoints import Checkpoint
+from emag_ros.learning.catalogue import ARCHITECTURES
 from emag_ros.learning.forecast.batches import ForecastBatches
 from emag_ros.learning.forecast.calibration import calibrate
-from emag_ros.learning.forecast.encodings import CachedFeed
-from emag_ros.learning.forecast.networks.catalogue import ARCHITECTURES
-from emag_ros.learning.forecast.networks.compact import CompactEmag
-from emag_ros.learning.forecast.networks.compact_losses import losses
-from emag_ros.learning.forecast.networks.modalities import LAGS
-from emag_ros.learning.forecast.networks.published import Published
-from emag_ros.learning.forecast.published_batches import PublishedBatches, training_ends
+from emag_ros.learning.forecast.compact import CompactEmag
+from emag_ros.learning.forecast.compact_losses import losses
+from emag_ros.learning.forecast.modalities import LAGS
 from emag_ros.learning.preparation.footage import Footage
 from emag_ros.learning.preparation.prepared import list_prepared
 from emag_ros.learning.preparation.windows import Windows, find_windows
-from emag_ros.learning.recipes import ForecasterRecipe, PictureRecipe, PublishedRecipe, Schedule
+from emag_ros.learning.published.batches import PublishedBatches, training_ends
+from emag_ros.learning.published.encodings import CachedFeed
+from emag_ros.learning.published.task import Published
 from emag_ros.learning.scoring.outcomes import group_weights, run_on_windows
-from emag_ros.learning.torch_model import TorchModel
-from emag_ros.learning.training import Batches, Network, Task, check_resumable, fit
-from emag_ros.learning.weights import load_weights
-from emag_ros.models import OnnxModel
+from emag_ros.learning.training import processes
+from emag_ros.learning.training.checkpoints import Checkpoint
+from emag_ros.learning.training.loop import Batches, Network, Task, check_resumable, fit
+from emag_ros.learning.training.recipes import (
+    ForecasterRecipe,
+    PictureRecipe,
+    PublishedRecipe,
+    Schedule,
+)
+from emag_ros.learning.training.torch_model import TorchModel
+from emag_ros.learning.training.weights import load_weights
 
 _MOST_WINDOWS_A_CURVE = 2000
 _WINDOWS_FOR_STATISTICS = 128  # of eight frames each
@@ -84,7 +90,7 @@ def train_forecaster(
 
 
 def train_published(splits: Splits, recipe: PublishedRecipe, folder: Path) -> None:
-    """Train EMAG's paper preset or one of its rivals. Their CNNs start from ImageNet."""
+    """Train EMAG's paper preset or one of its baselines. Their CNNs start from ImageNet."""
     ends = training_ends(splits.training)
     steps = recipe.steps or -(-recipe.epochs * len(ends) // recipe.batch_size)
     recipe = replace(recipe, steps=steps)

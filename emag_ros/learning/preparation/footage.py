@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.errors import EmagError
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
+from emag_ros.core.view import View
 from emag_ros.forecasting.features import MOTIONS, PATCH_SIDE, ROW_LENGTH
 from emag_ros.forecasting.history import read_steps
 from emag_ros.forecasting.pictures import Pictures
 from emag_ros.learning.preparation import picture_records
 from emag_ros.learning.preparation.prepared import PreparedClip, list_prepared, pictures_path
-from emag_ros.view import View
 
 _PAUSE = 10.0  # seconds on the time axis between one history and the next
 

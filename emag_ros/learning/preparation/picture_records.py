@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.errors import EmagError
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
 from emag_ros.forecasting.pictures import FLOW_SIDE
 
 _FLOW_TYPE = np.dtype("<f2")

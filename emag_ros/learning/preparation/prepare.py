@@ -7,9 +7,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from emag_ros.errors import EmagError
-from emag_ros.learning.clips import Clip
+from emag_ros.core.errors import EmagError
 from emag_ros.learning.preparation import workers
+from emag_ros.learning.preparation.clips import Clip
 from emag_ros.learning.preparation.prepare_clip import Job, Options
 from emag_ros.learning.preparation.prepared import MANIFEST, PreparedClip
 

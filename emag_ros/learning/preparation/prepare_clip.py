@@ -9,14 +9,14 @@ from typing import Any
 
 from tqdm import tqdm
 
-from emag_ros.clock import LONGEST_GAP
-from emag_ros.errors import EmagError
+from emag_ros.core.clock import LONGEST_GAP
+from emag_ros.core.errors import EmagError
+from emag_ros.core.observation import Observation
+from emag_ros.core.task import HORIZONS, PAPER_LAGS, STEP
 from emag_ros.forecasting import features
-from emag_ros.forecasting.baselines import HORIZONS, PAPER_LAGS, STEP
 from emag_ros.forecasting.pictures import encode_pictures
 from emag_ros.learning.preparation import picture_records
 from emag_ros.learning.preparation.prepared import PreparedClip, read_arrays
-from emag_ros.observation import Observation
 from emag_ros.perception.lookahead import observe_frames
 from emag_ros.perception.perception import Perception
 from emag_ros.recordings.reader import Frame, open_recording
@@ -67,7 +67,7 @@ class Job:
         stored = last = int(read_arrays(done[-1])["frame"][-1]) if done else -1
         published = None
         if self.detections:
-            from emag_ros.learning.data_sets.epic_detections import PublishedDetections
+            from emag_ros.learning.preparation.epic_detections import PublishedDetections
 
             published = PublishedDetections(self.detections).at
         with open_recording(Path(clip.source), options.topic, options.fps) as recording:

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.errors import EmagError, check_version
-from emag_ros.files import new_file
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError, check_version
+from emag_ros.core.files import new_file
 
 FORMAT_VERSION = 1
 MANIFEST = "clip.json"
@@ -24,9 +24,9 @@ MANIFEST = "clip.json"
 class PreparedClip:
     """What `clip.json` holds.
 
-    Each part has, for N frames with news: `frame` and `time` (N,); `starts` (N,), true where a
-    history begins; `size` (N, 2); `rows` and `appearance` as `features.encode` gives them; and
-    `homography` (N, 3, 3) from the previous frame, in view units, NaN when unknown. A clip
+    Each part has, for N frames (repeats are left out): `frame` and `time` (N,); `starts` (N,), true
+    where a history begins; `size` (N, 2); `rows` and `appearance` as `features.encode` gives them;
+    and `homography` (N, 3, 3) from the previous frame, in view units, NaN when unknown. A clip
     with pictures also has `picture_bytes` (N,): the length of each frame's record in the
     `.pictures` file beside the part.
     """

@@ -1,8 +1,8 @@
 """The windows on which forecasters are scored, with their truth.
 
-A *tick* is the frame nearest each quarter second. A window is a tick with seven ticks before it
+A *keyframe* is the frame nearest each quarter second. A window is a keyframe with seven before it
 and four after it; or, in a published data set, one of its samples. The truth is a reference's boxes
-at the ticks, or else our own detector's.
+at the keyframes, or else our own detector's.
 """
 
 from dataclasses import dataclass, fields
@@ -10,17 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
-from emag_ros import homographies
-from emag_ros.arrays import Array
-from emag_ros.boxes import centres
-from emag_ros.errors import EmagError
-from emag_ros.forecasting.baselines import HORIZONS, PAPER_LAGS, STEP
+from emag_ros.core import homographies
+from emag_ros.core.arrays import Array
+from emag_ros.core.boxes import centres
+from emag_ros.core.errors import EmagError
+from emag_ros.core.task import HORIZONS, PAPER_LAGS, STEP
 from emag_ros.forecasting.features import CENTRE, hand_boxes, is_seen
 from emag_ros.forecasting.history import nearest_frames
 from emag_ros.learning.preparation.footage import Footage
 from emag_ros.learning.preparation.prepared import read_arrays
 
-TICKS_BEFORE = len(PAPER_LAGS) - 1
+KEYFRAMES_BEFORE = len(PAPER_LAGS) - 1
 SCORING_HEIGHT = 256  # errors are in pixels of an image this high
 
 
@@ -29,7 +29,7 @@ class Windows:
     """W windows. Positions are in view units, and NaN where the truth has no hand."""
 
     frames: Array  # (W,) indices into the footage
-    ticks: Array  # (W,) frame numbers in the recording
+    keyframes: Array  # (W,) frame numbers in the recording
     now: Array  # (W, 2, 2)
     later: Array  # (W, 2, F, 2), each in its own frame
     head_motion: Array  # (W, F, 3, 3) as measured, NaN where any frame's is unknown
@@ -64,25 +64,25 @@ def seen_centres(rows: Array) -> Array:
     return np.where(is_seen(hands)[..., None], hands[..., CENTRE], np.nan)
 
 
-def frames_at(footage: Footage, clip: int, ticks: Array) -> Array:
+def frames_at(footage: Footage, clip: int, keyframes: Array) -> Array:
     """The footage's frame at each of a clip's frame numbers. A repeat shows the frame before."""
     own = footage.frames_of(clip)
-    frames: Array = own[np.maximum(np.searchsorted(footage.frame[own], ticks, "right") - 1, 0)]
+    frames: Array = own[np.maximum(np.searchsorted(footage.frame[own], keyframes, "right") - 1, 0)]
     return frames
 
 
 def find_windows(footage: Footage, reference: Path | None = None, unseen: bool = False) -> Windows:
     """Every window in which the truth has a hand: now, or with `unseen`, now or later."""
     found = [_spans(footage, clip, reference) for clip in range(len(footage.clips))]
-    frames, ticks, truth = map(np.concatenate, zip(*found, strict=True))
+    frames, keyframes, truth = map(np.concatenate, zip(*found, strict=True))
     wanted = np.isfinite(truth if unseen else truth[:, :1]).any(axis=(1, 2, 3))
     if not wanted.any():
         raise EmagError("there is nothing to score: no clip has 3 s of footage with a hand in view")
-    frames, ticks, truth = frames[wanted], ticks[wanted], truth[wanted]
+    frames, keyframes, truth = frames[wanted], keyframes[wanted], truth[wanted]
     size = footage.size[frames[:, 0]]
     return Windows(
         frames[:, 0],
-        ticks,
+        keyframes,
         truth[:, 0],
         truth[:, 1:].swapaxes(1, 2),
         homographies.composed(footage.homography, frames[:, :1], frames[:, 1:]),
@@ -91,38 +91,38 @@ def find_windows(footage: Footage, reference: Path | None = None, unseen: bool =
 
 
 def window_ends(footage: Footage, clip: int) -> Array:
-    """A clip's frames at its samples, or where it has none, at its ticks."""
+    """A clip's frames at its samples, or where it has none, at its keyframes."""
     if footage.clips[clip].samples is not None:
         return _sample_spans(footage, clip)[:, 0]
-    ticks = []
+    keyframes = []
     for first in np.unique(footage.oldest[footage.frames_of(clip)]).tolist():
         run = np.arange(first, footage.last[first] + 1)
         instants = np.arange(footage.times[first], footage.times[run[-1]] + 1e-6, STEP)
-        ticks.append(np.interp(instants, footage.times[run], run).round().astype(int))
-    return np.concatenate(ticks)
+        keyframes.append(np.interp(instants, footage.times[run], run).round().astype(int))
+    return np.concatenate(keyframes)
 
 
 def _spans(footage: Footage, number: int, reference: Path | None) -> tuple[Array, Array, Array]:
-    """A clip's windows: frames now and later (W, 1 + F), ticks (W,), and truth (W, 1 + F, 2, 2)."""
+    """A clip's windows: frames now and later (W, 1 + F), keyframes (W,), truth (W, 1 + F, 2, 2)."""
     clip = footage.clips[number]
     if reference is not None:
         labels = read_reference(reference, clip.name)
         own = footage.frames_of(number)
         reached = labels["frame"] <= footage.frame[own[-1]] + 3
-        ticks, boxes = labels["frame"][reached], labels["hands"][reached]
-        frames = frames_at(footage, number, ticks)
+        keyframes, boxes = labels["frame"][reached], labels["hands"][reached]
+        frames = frames_at(footage, number, keyframes)
         truth = homographies.apply(footage.view(own[0]).to_units, centres(boxes))
     elif clip.samples is None:
         frames = window_ends(footage, number)
-        ticks, truth = footage.frame[frames], seen_centres(footage.totals[frames])
+        keyframes, truth = footage.frame[frames], seen_centres(footage.totals[frames])
     else:
         spans = _sample_spans(footage, number)
         return spans, footage.frame[spans[:, 0]], seen_centres(footage.totals[spans])
-    now = np.arange(TICKS_BEFORE, len(ticks) - len(HORIZONS))
-    unbroken = footage.oldest[frames[now + len(HORIZONS)]] <= frames[now - TICKS_BEFORE]
-    now = now[unbroken & (ticks[now] % clip.made_from["every"] == 0)]
+    now = np.arange(KEYFRAMES_BEFORE, len(keyframes) - len(HORIZONS))
+    unbroken = footage.oldest[frames[now + len(HORIZONS)]] <= frames[now - KEYFRAMES_BEFORE]
+    now = now[unbroken & (keyframes[now] % clip.made_from["every"] == 0)]
     spans = now[:, None] + np.arange(1 + len(HORIZONS))
-    return frames[spans], ticks[now], truth[spans]
+    return frames[spans], keyframes[now], truth[spans]
 
 
 def _sample_spans(footage: Footage, clip: int) -> Array:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import cv2
 
-from emag_ros.errors import EmagError
+from emag_ros.core.errors import EmagError
 from emag_ros.learning.preparation.prepare_clip import Job
 
 _CONNECTION_SECONDS = 10

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.tables import Figure
+from emag_ros.core.arrays import Array
+from emag_ros.core.tables import Figure
 
 _RESAMPLES = 1000
 

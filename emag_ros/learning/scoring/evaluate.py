@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.errors import EmagError
-from emag_ros.forecasting.baselines import HORIZONS
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
+from emag_ros.core.task import HORIZONS
 from emag_ros.forecasting.prediction import load_forecast_model
 from emag_ros.learning.preparation.footage import Footage
 from emag_ros.learning.preparation.prepared import list_prepared
@@ -71,7 +71,7 @@ def _keys(footage: Footage, windows: Windows) -> Array:
     clips = footage.clip_of[windows.frames]
     return np.array(
         [
-            f"{footage.clips[clip].name}/{tick}"
-            for clip, tick in zip(clips, windows.ticks, strict=True)
+            f"{footage.clips[clip].name}/{keyframe}"
+            for clip, keyframe in zip(clips, windows.keyframes, strict=True)
         ]
     )

@@ -6,14 +6,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from emag_ros import homographies
-from emag_ros.arrays import Array
-from emag_ros.drawing.overlay import COLOURS, WHITE, caption, path
-from emag_ros.errors import EmagError
+from emag_ros.core import homographies
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
 from emag_ros.learning.preparation.footage import Footage
 from emag_ros.learning.preparation.windows import Windows
 from emag_ros.learning.scoring.outcomes import Outcomes
 from emag_ros.learning.scoring.report import is_reach
+from emag_ros.outputs.overlay import COLOURS, WHITE, caption, path
 from emag_ros.recordings.reader import open_recording
 
 _COLUMNS, _ROWS, _TILE = 4, 3, 384

@@ -5,16 +5,17 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 from tqdm import tqdm
 
-from emag_ros import homographies
-from emag_ros.arrays import Array
-from emag_ros.forecasting.baselines import PAPER_LAGS, Mean
+from emag_ros.core import homographies
+from emag_ros.core.arrays import Array
+from emag_ros.core.models import Model
+from emag_ros.core.task import PAPER_LAGS
+from emag_ros.forecasting.baselines import Mean
 from emag_ros.forecasting.features import CENTRE, PRESENT, hand_boxes
 from emag_ros.forecasting.forecast import CHI_SQUARED_90
 from emag_ros.forecasting.frame_feed import FrameFeed, reads_pictures
 from emag_ros.forecasting.prediction import Prediction, predict
 from emag_ros.learning.preparation.footage import Footage
 from emag_ros.learning.preparation.windows import Windows
-from emag_ros.models import Model
 
 _WINDOWS_AT_ONCE, _WINDOWS_WITH_PICTURES = 256, 16
 
@@ -33,7 +34,7 @@ class Outcomes:
     """For W windows, two hands and F horizons."""
 
     prediction: Prediction
-    asked: Array  # (W, 2): the truth has this hand at the window's tick
+    asked: Array  # (W, 2): the truth has this hand at the window's keyframe
     answered: Array  # (W, 2): and so has our perception
     own_frame: Misses
     anchored: Misses

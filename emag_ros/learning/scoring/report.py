@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.forecasting.baselines import HORIZONS
+from emag_ros.core.arrays import Array
+from emag_ros.core.tables import Figure, Table
+from emag_ros.core.task import HORIZONS
 from emag_ros.forecasting.features import CENTRE, hand_boxes
 from emag_ros.forecasting.forecast import CHI_SQUARED_90
 from emag_ros.learning.preparation.windows import Windows
@@ -13,7 +14,6 @@ from emag_ros.learning.scoring import zones
 from emag_ros.learning.scoring.bootstrap import Bootstrap
 from emag_ros.learning.scoring.evaluate import Scored
 from emag_ros.learning.scoring.outcomes import Outcomes
-from emag_ros.tables import Figure, Table
 
 REACH_PIXELS = 30
 

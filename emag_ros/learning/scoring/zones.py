@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from emag_ros.arrays import Array
-from emag_ros.forecasting.baselines import STEP
+from emag_ros.core.arrays import Array
+from emag_ros.core.task import STEP
 from emag_ros.learning.preparation.windows import Windows
 from emag_ros.learning.scoring.outcomes import Outcomes
 from emag_ros.planning.entry import entry_chance

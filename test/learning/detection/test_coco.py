@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from media import picture
 
-from emag_ros.errors import EmagError
+from emag_ros.core.errors import EmagError
 from emag_ros.learning.detection.coco import coco_text, read_coco, save_still
 from emag_ros.learning.detection.scoring import score_stills
 

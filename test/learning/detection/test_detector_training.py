@@ -5,7 +5,7 @@ import pytest
 from commands import emag_here
 
 from emag_ros import Pipeline
-from emag_ros.boxes import iou
+from emag_ros.core.boxes import iou
 from emag_ros.learning.detection import augment
 from emag_ros.learning.detection.coco import Still, coco_text, read_coco
 from emag_ros.learning.detection.rendered import render_stills
@@ -88,7 +88,7 @@ def test_the_shipped_teacher_labels_a_video(shifts, tmp_path):
 
 @pytest.mark.usefixtures("dinov2")
 def test_a_teachers_head_trains_on_cached_views(labels, tmp_path):
-    from emag_ros.learning.checkpoints import Checkpoint
+    from emag_ros.learning.training.checkpoints import Checkpoint
 
     emag_here(
         "train",

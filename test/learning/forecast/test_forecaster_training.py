@@ -6,24 +6,24 @@ from commands import emag_here
 from scenes import waypoints
 
 from emag_ros import EmagError, Pipeline
+from emag_ros.core.view import View
 from emag_ros.forecasting import features
 from emag_ros.forecasting.baselines import Hold
 from emag_ros.forecasting.prediction import load_forecast_model
 from emag_ros.learning.forecast import mirror
 from emag_ros.learning.preparation.footage import Footage
 from emag_ros.learning.preparation.windows import find_windows
-from emag_ros.learning.recipes import MODALITIES, ForecasterRecipe
 from emag_ros.learning.scoring.outcomes import run_on_windows
-from emag_ros.view import View
+from emag_ros.learning.training.recipes import MODALITIES, ForecasterRecipe
 
 torch = pytest.importorskip("torch")
 
-from emag_ros.learning.checkpoints import Checkpoint  # noqa: E402
 from emag_ros.learning.export import check_agreement  # noqa: E402
 from emag_ros.learning.forecast.batches import ForecastBatches  # noqa: E402
-from emag_ros.learning.forecast.networks.compact import CompactEmag  # noqa: E402
-from emag_ros.learning.torch_model import TorchModel  # noqa: E402
-from emag_ros.learning.training import Task, fit  # noqa: E402
+from emag_ros.learning.forecast.compact import CompactEmag  # noqa: E402
+from emag_ros.learning.training.checkpoints import Checkpoint  # noqa: E402
+from emag_ros.learning.training.loop import Task, fit  # noqa: E402
+from emag_ros.learning.training.torch_model import TorchModel  # noqa: E402
 
 
 def outcomes(model, prepared, split):

@@ -6,7 +6,8 @@ import pytest
 from commands import emag, emag_here
 from scenes import waypoints
 
-from emag_ros import EmagError, Pipeline, homographies
+from emag_ros import EmagError, Pipeline
+from emag_ros.core import homographies
 from emag_ros.forecasting.prediction import predict
 from emag_ros.learning.preparation import prepare_clip
 from emag_ros.learning.preparation.footage import Footage

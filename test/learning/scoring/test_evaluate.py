@@ -5,7 +5,7 @@ import pytest
 from commands import emag_here
 
 from emag_ros import Pipeline
-from emag_ros.boxes import centres
+from emag_ros.core.boxes import centres
 from emag_ros.forecasting.baselines import Hold, Mean
 from emag_ros.forecasting.features import BOX_FIELDS, CENTRE, hand_boxes
 from emag_ros.learning.preparation.footage import Footage
@@ -16,19 +16,21 @@ from emag_ros.learning.scoring.outcomes import run_on_windows
 from emag_ros.recordings.reader import open_recording
 from emag_ros.sample import Scene
 
-TICKS = np.round(np.arange(24) * 15 / 4).astype(int)
+KEYFRAMES = np.round(np.arange(24) * 15 / 4).astype(int)
 
 
 @pytest.fixture(scope="module")
 def truth():
     scene = Scene(0, (256, 192))
-    return np.array([scene.render(tick / 15).hand_boxes for tick in TICKS])
+    return np.array([scene.render(keyframe / 15).hand_boxes for keyframe in KEYFRAMES])
 
 
 @pytest.fixture(scope="module")
 def reference(truth, tmp_path_factory):
     folder = tmp_path_factory.mktemp("reference")
-    np.savez(folder / "shift0.npz", frame=TICKS, hands=truth, scores=np.ones((len(TICKS), 4)))
+    np.savez(
+        folder / "shift0.npz", frame=KEYFRAMES, hands=truth, scores=np.ones((len(KEYFRAMES), 4))
+    )
     return folder
 
 
@@ -45,9 +47,12 @@ def test_ade_and_fde_are_those_of_the_live_pipeline(prepared, shifts, reference,
         with open_recording(shifts.parent / "shift0.mp4") as recording:
             live = [forecast for _, _, forecast in Pipeline(forecast_model=system).run(recording)]
         misses = [
-            [waypoint.xy for waypoint in hand.waypoints] - centres(truth[tick + 1 : tick + 5, side])
-            for tick in range(7, len(TICKS) - 4)
-            for side, hand in enumerate((live[TICKS[tick]].left, live[TICKS[tick]].right))
+            [waypoint.xy for waypoint in hand.waypoints]
+            - centres(truth[keyframe + 1 : keyframe + 5, side])
+            for keyframe in range(7, len(KEYFRAMES) - 4)
+            for side, hand in enumerate(
+                (live[KEYFRAMES[keyframe]].left, live[KEYFRAMES[keyframe]].right)
+            )
         ]
         distances = np.linalg.norm(misses, axis=-1) * 256 / 192
         assert errors[system]["ADE"]["value"] == pytest.approx(distances.mean(), rel=1e-3)
@@ -55,7 +60,7 @@ def test_ade_and_fde_are_those_of_the_live_pipeline(prepared, shifts, reference,
 
 
 def test_the_anchored_truth_is_the_truth_carried_back_with_the_bench(prepared, reference):
-    from emag_ros.homographies import apply
+    from emag_ros.core.homographies import apply
 
     footage, scene = Footage([prepared], ["val"]), Scene(0, (256, 192))
     windows, view = find_windows(footage, reference), footage.view(0)
@@ -63,7 +68,7 @@ def test_the_anchored_truth_is_the_truth_carried_back_with_the_bench(prepared, r
         apply(scene.homography(then / 15, now / 15), apply(view.to_pixels, later[:, 1]))
         - apply(view.to_pixels, anchored[:, 1])
         for now, then, later, anchored in zip(
-            windows.ticks, TICKS[9:], windows.later, windows.anchored, strict=False
+            windows.keyframes, KEYFRAMES[9:], windows.later, windows.anchored, strict=False
         )
     ]
     assert np.abs(gaps).mean() < 1
@@ -72,7 +77,7 @@ def test_the_anchored_truth_is_the_truth_carried_back_with_the_bench(prepared, r
 def test_unseen_hands_count_only_when_asked_for(prepared, truth, tmp_path):
     hands = truth.copy()
     hands[7:9, 0] = np.nan  # the left hand is unseen at the last frame of two windows
-    np.savez(tmp_path / "shift0.npz", frame=TICKS, hands=hands)
+    np.savez(tmp_path / "shift0.npz", frame=KEYFRAMES, hands=hands)
     for unseen, count in (False, 24), (True, 26):
         (scored,) = evaluate([prepared], [], ["hold"], tmp_path, unseen=unseen)
         assert scored.outcomes["hold"].answered.sum() == count

@@ -1,0 +1,1 @@
+"""The records, constants and small tools that every other folder builds on."""

@@ -1,0 +1,73 @@
+"""Tables of figures, printed as Markdown and saved as JSON."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from emag_ros.core.files import new_file
+
+FORMAT_VERSION = 1
+
+
+class Figure(NamedTuple):
+    """A measurement with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass
+class Table:
+    """Rows by name, each with its cells by column."""
+
+    title: str
+    rows: dict[str, dict[str, Figure | float]] = field(default_factory=dict)
+
+    def markdown(self) -> str:
+        """With the columns aligned, for a terminal too."""
+        columns = list(dict.fromkeys(column for row in self.rows.values() for column in row))
+        lines = [["", *columns]]
+        lines += [[name, *(_text(row.get(c)) for c in columns)] for name, row in self.rows.items()]
+        lines = [[cell.replace("|", "\\|") for cell in line] for line in lines]
+        widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
+        lines.insert(1, ["-" * width for width in widths])
+        body = ["| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines]
+        return "\n".join([f"### {self.title}", "", *body, ""])
+
+
+def save_tables(tables: Sequence[Table], folder: Path) -> None:
+    """Write `results.md` and `results.json`."""
+    numbers = {
+        table.title: {
+            name: {column: _json(cell) for column, cell in row.items()}
+            for name, row in table.rows.items()
+        }
+        for table in tables
+    }
+    texts = {
+        "results.md": "\n".join(table.markdown() for table in tables),
+        "results.json": json.dumps({"format_version": FORMAT_VERSION, "tables": numbers}, indent=1),
+    }
+    for name, text in texts.items():
+        with new_file(folder / name, overwrite=True, keep_partial=False) as path:
+            path.write_text(text, encoding="utf-8")
+
+
+def _text(cell: Figure | float | None) -> str:
+    value = cell.value if isinstance(cell, Figure) else cell
+    if value is None or math.isnan(value):
+        return ""
+    digits = 0 if isinstance(value, int) else 3 - (value >= 1.5) - (value >= 10) - (value >= 100)
+    if isinstance(cell, Figure):
+        return f"{value:.{digits}f} ({cell.low:.{digits}f}–{cell.high:.{digits}f})"
+    return f"{value:.{digits}f}"
+
+
+def _json(cell: Figure | float) -> Any:
+    if isinstance(cell, Figure):
+        return {name: _json(value) for name, value in cell._asdict().items()}
+    return cell if math.isfinite(cell) else None

@@ -1,0 +1,80 @@
+"""How a source image relates to the wearer's own view."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
+
+# What the picture looks like -> (mirrored, quarter turns anticlockwise that set it upright).
+MOUNTINGS = {
+    "upright": (False, 0),
+    "turned_clockwise": (False, 1),
+    "upside_down": (False, 2),
+    "turned_anticlockwise": (False, 3),
+    "mirrored": (True, 0),
+    "mirrored_turned_clockwise": (True, 1),
+    "mirrored_upside_down": (True, 2),
+    "mirrored_turned_anticlockwise": (True, 3),
+}
+
+
+@dataclass(frozen=True)
+class View:
+    """An image's size and mounting.
+
+    Forecasters work in *view units*: upright and unmirrored, with the origin at the image's centre
+    and its short side 1 long. So they never meet a resolution or a mounting.
+    """
+
+    width: int
+    height: int
+    mounting: str = "upright"
+
+    def __post_init__(self) -> None:
+        if self.mounting not in MOUNTINGS:
+            raise EmagError(
+                f"mounting is {self.mounting!r}: it must be one of {', '.join(MOUNTINGS)}"
+            )
+
+    @cached_property
+    def size(self) -> Array:
+        """Width and height in source pixels."""
+        return np.array([self.width, self.height], float)
+
+    @cached_property
+    def to_units(self) -> Array:
+        """(3, 3): source pixels -> view units."""
+        linear = self._turn / self.size.min()
+        return np.vstack([np.column_stack([linear, -linear @ self.size / 2]), [0, 0, 1]])
+
+    @cached_property
+    def to_pixels(self) -> Array:
+        """(3, 3): view units -> source pixels."""
+        return np.linalg.inv(self.to_units)
+
+    @cached_property
+    def extent(self) -> Array:
+        """The upright picture's width and height in view units."""
+        extent: Array = np.abs(self._turn) @ self.size / self.size.min()
+        return extent
+
+    def upright(self, image: Array) -> Array:
+        """A source image, of any resolution, as the wearer would see it."""
+        mirrored, turns = MOUNTINGS[self.mounting]
+        image = np.rot90(image, turns)
+        return np.ascontiguousarray(image[:, ::-1] if mirrored else image)
+
+    def from_upright(self, boxes: Array) -> Array:
+        """Normalised boxes (N, 4) in the upright picture -> the same in the source image."""
+        corners = (boxes.reshape(-1, 2, 2) - 0.5) @ self._turn + 0.5
+        return np.sort(corners, axis=1).reshape(-1, 4)
+
+    @cached_property
+    def _turn(self) -> Array:
+        """(2, 2): directions in the source -> directions in the upright picture."""
+        mirrored, turns = MOUNTINGS[self.mounting]
+        turn: Array = np.linalg.matrix_power(np.array([[0.0, 1.0], [-1.0, 0.0]]), turns)
+        return turn * [[-1], [1]] if mirrored else turn

@@ -1,1 +1,0 @@
-"""Pictures of forecasts: overlays, markers and plots."""

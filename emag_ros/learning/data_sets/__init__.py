@@ -1,1 +1,0 @@
-"""The published data sets on which the paper reports, read as clips."""

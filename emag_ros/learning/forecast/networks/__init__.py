@@ -1,1 +1,0 @@
-"""The forecasters' networks: EMAG in two presets, and its three learned rivals."""

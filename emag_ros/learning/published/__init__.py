@@ -1,0 +1,1 @@
+"""EMAG as published, and the learned baselines of its paper."""

@@ -1,0 +1,96 @@
+"""EMAG's `paper` preset: the network and the losses as published."""
+
+from collections.abc import Collection
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from emag_ros.learning.forecast.emag import EmagNetwork
+from emag_ros.learning.forecast.layers import Block, Embedding, StepDecoder, sinusoids
+from emag_ros.learning.published.resnet import ResNet
+from emag_ros.learning.published.task import Architecture, F, Future, Guess, T, Window
+
+_CNN_FEATURES = 512
+_MODALITY_OF_TOKEN = ("ego_motion", "hands", "hands", "objects", "objects", "appearance", "flow")
+_HEAD_HIDDEN, _HEAD_DROPOUT = 256, 0.5
+
+
+class PaperEmag(EmagNetwork, Architecture):
+    """Seven tokens a step, and two autoregressive decoders. Those of `without` are masked."""
+
+    encoding_length = 2 * _CNN_FEATURES
+
+    def __init__(
+        self,
+        width: int,
+        depth: int,
+        side: int,
+        ego_weight: float,
+        without: Collection[str] = (),
+        pretrained: bool = False,
+    ) -> None:
+        def from_cnn() -> nn.Module:
+            return nn.Identity() if width == _CNN_FEATURES else nn.Linear(_CNN_FEATURES, width)
+
+        def head(outputs: int) -> nn.Module:
+            return nn.Sequential(
+                nn.Linear(width, _HEAD_HIDDEN),
+                nn.ReLU(),
+                nn.Dropout(_HEAD_DROPOUT),
+                nn.Linear(_HEAD_HIDDEN, outputs),
+            )
+
+        embeddings = {
+            "ego_motion": Embedding(nn.Linear(9, width), width, tokens=1),
+            "boxes": Embedding(nn.Linear(4, width), width, tokens=4),
+            "rgb": Embedding(from_cnn(), width, tokens=1),
+            "flow": Embedding(from_cnn(), width, tokens=1),
+        }
+        super().__init__(
+            embeddings,
+            width,
+            depth,
+            block=lambda: Block(width),
+            decoder=lambda: StepDecoder(width, depth),
+            head=head,
+            outputs=(4, 9),
+        )
+        self.hand_query = nn.Parameter(torch.randn(width) * 0.02)
+        self.rgb_cnn = ResNet("resnet18", side, pretrained)
+        self.flow_cnn = ResNet("resnet18", side, pretrained)
+        self._ego_weight, self._without = ego_weight, without
+
+    def encode(self, pictures: Tensor, flows: Tensor, boxes: Tensor) -> Tensor:
+        """Each CNN's features, averaged over the picture."""
+        return torch.cat([self.rgb_cnn(pictures), self.flow_cnn(flows)], 1).mean((2, 3))
+
+    def forward(self, window: Window, future: Future | None = None) -> Guess:
+        """The hands, the homographies, and in training the ego-motion loss."""
+        rgb, flow = window.encodings[:, :, None].chunk(2, -1)
+        motion = window.homographies[:, :, None] * ("ego_motion" not in self._without)
+        values = {"ego_motion": motion, "boxes": window.boxes, "rgb": rgb, "flow": flow}
+        tokens = torch.cat(list(self.tokens(values).values()), 2)  # (B, T, 7, C)
+        tokens = tokens + sinusoids(T, tokens).flip(0)[:, None]
+        kept = window.present.new_tensor([name not in self._without for name in _MODALITY_OF_TOKEN])
+        present = (functional.pad(window.present, (1, 2), value=True) & kept).flatten(1)
+
+        # The decoders read only the newest step's first tokens: the homography and the two hands.
+        ego, hands = self.encoder(tokens.flatten(1, 2), present, wanted=3).split([1, 2], 1)
+        hands = _unrolled(self.hand_decoder, self.hand_query, hands, present[:, 1:3])
+        positions = self.hand_head(hands).unflatten(-1, (2, 2))
+        homographies = self.ego_head(_unrolled(self.ego_decoder, self.ego_query, ego, None))
+        if future is None:
+            return Guess(positions, homographies)
+        error = (homographies.float() - future.homographies) * future.recorded[..., None]
+        loss = self._ego_weight * error.square().mean()
+        return Guess(positions, homographies, (("ego_motion", loss),))
+
+
+def _unrolled(decoder: nn.Module, query: Tensor, memory: Tensor, present: Tensor | None) -> Tensor:
+    """(B, F, C): it starts from the learned query, and is then fed its own outputs."""
+    outputs = [query.expand_as(memory[:, :1])]
+    earlier: list[list[Tensor]] = []
+    for _ in range(F):
+        outputs.append(decoder(outputs[-1], earlier, memory, present))
+    return torch.cat(outputs[1:], 1)

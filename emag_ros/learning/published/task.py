@@ -1,0 +1,230 @@
+"""The paper's task, in which EMAG as published and its baselines are written, as a forecast model.
+
+They see T = 8 steps, newest first, and give both hands' positions at F = 4 horizons. Their
+coordinates run from -2 to 2 across the picture and down it, whatever its shape.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from emag_ros.core.arrays import Array
+from emag_ros.core.homographies import CORNERS, NEAREST_HORIZON
+from emag_ros.core.task import HORIZONS, PAPER_LAGS
+from emag_ros.forecasting import features as row
+from emag_ros.forecasting.baselines import Hold
+from emag_ros.forecasting.pictures import FLOW_SIDE, PICTURE_SIDE
+from emag_ros.learning.forecast.model_file import Calibrated, example_windows
+from emag_ros.learning.preparation.windows import SCORING_HEIGHT
+from emag_ros.learning.published.resnet import ResNet
+
+T, F = len(PAPER_LAGS), len(HORIZONS)
+
+_SPAN = 4.0  # of the coordinates, which gives positions about a unit's spread
+_SMOOTH_PIXELS = 5.0  # the hand loss's beta
+
+
+class Window(NamedTuple):
+    """What is observed, for B windows."""
+
+    boxes: Tensor  # (B, T, 4, 4): left, right and two objects as x1, y1, x2, y2; 0 where missing
+    present: Tensor  # (B, T, 4) bool
+    encodings: Tensor  # (B, T, n): what `encode` gave for each step's frame
+    homographies: Tensor  # (B, T, 9) from the step before, standardised
+
+    @property
+    def hands(self) -> Tensor:
+        """(B, T, 2, 2): the hands' centres."""
+        return (self.boxes[:, :, :2, :2] + self.boxes[:, :, :2, 2:]) / 2
+
+    @property
+    def last_seen(self) -> Tensor:
+        """(B, 2, 2): each hand's newest centre."""
+        present = self.present[:, :, :2, None].float()
+        return (self.hands * present * (present.cumsum(1) == 1)).sum(1)
+
+
+class Future(NamedTuple):
+    """What came, for training."""
+
+    hands: Tensor  # (B, F, 2, 2)
+    seen: Tensor  # (B, F, 2) bool
+    homographies: Tensor  # (B, F, 9) from the step before, standardised
+    recorded: Tensor  # (B, F) bool; false past a clip's end
+    pixels: Tensor  # (B, 1, 1, 2) in a unit of x and of y, at the scoring height
+
+
+class Guess(NamedTuple):
+    """An architecture's answer."""
+
+    hands: Tensor  # (B, F, 2, 2)
+    homographies: Tensor | None = None  # as the future's
+    losses: tuple[tuple[str, Tensor], ...] = ()  # its own, beside the hand loss
+
+
+class Architecture(nn.Module, ABC):
+    """One of the published systems."""
+
+    encoding_length = 0  # of a frame; 0 for one that reads no pictures
+
+    def encode(self, pictures: Tensor, flows: Tensor, boxes: Tensor) -> Tensor:
+        """(N, encoding_length), from standardised squares (N, 3, side, side).
+
+        `boxes` (N, 4, 4) are normalised to the picture.
+        """
+        raise NotImplementedError
+
+    @abstractmethod
+    def forward(self, window: Window, future: Future | None = None) -> Guess:
+        """`future` is given in training alone."""
+
+
+class Standard(nn.Module):
+    """Takes a training set's mean and deviation out of values (..., n)."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, length: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(length))
+        self.register_buffer("deviation", torch.ones(length))
+
+    def fit(self, values: Array) -> None:
+        """What never varies, as a homography's last entry, keeps a deviation of 1."""
+        values = values.reshape(-1, len(self.mean))
+        deviation = np.array([column.std(dtype=np.float64) for column in values.T])
+        self.mean.copy_(torch.tensor(values.mean(axis=0, dtype=np.float64)))
+        self.deviation.copy_(torch.tensor(np.where(deviation > 1e-7, deviation, 1)))
+
+    def forward(self, values: Tensor) -> Tensor:
+        """Standardised."""
+        return (values - self.mean) / self.deviation
+
+
+class Published(Calibrated):
+    """An architecture with a model file's inputs and outputs. Its ellipses are fixed circles."""
+
+    def __init__(self, architecture: Architecture, from_last_position: bool) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self._from_last_position = from_last_position
+        self._frozen: list[ResNet] = []
+        self.standard = nn.ModuleDict()
+        if architecture.encoding_length:
+            self.outputs = (*self.outputs, "new_encodings")
+            for name, length in ("pictures", 3), ("flows", 2), ("homographies", 9):
+                self.standard[name] = Standard(length)
+
+    def fit_standards(self, inputs: Mapping[str, Array]) -> None:
+        """Take the means and deviations of a `FrameFeed`'s inputs."""
+        for name, standard in self.standard.items():
+            assert isinstance(standard, Standard)
+            standard.fit(inputs[name])
+
+    def freeze_cnns(self) -> None:
+        """Leave what encodes a frame as it is, statistics too, so that encodings can be cached."""
+        self._frozen = [part for part in self.modules() if isinstance(part, ResNet)]
+        for cnn in self._frozen:
+            cnn.requires_grad_(False).eval()
+
+    def train(self, mode: bool = True) -> "Published":
+        """All but what is frozen."""
+        super().train(mode)
+        for cnn in self._frozen:
+            cnn.eval()
+        return self
+
+    def encode(self, pictures: Tensor, flows: Tensor, boxes: Tensor) -> Tensor:
+        """(N, encoding_length), of frames as `frame_feed.stacked` gives them."""
+        rgb = self.standard["pictures"](pictures.float()).flip(-1)
+        flows = functional.pad(self.standard["flows"](flows), (0, 1))
+        return self.architecture.encode(rgb.permute(0, 3, 1, 2), flows.permute(0, 3, 1, 2), boxes)
+
+    def forward(
+        self, steps: Tensor, appearance: Tensor, extent: Tensor, **frames: Tensor
+    ) -> tuple[Tensor, ...]:
+        """As `prediction.predict` reads them. `frames` are a `FrameFeed`'s inputs."""
+        window, new_encodings = self._window(steps, extent, frames)
+        guess = self.architecture(window)
+        positions = (guess.hands + self._origin(window)) * extent[:, None, None] / _SPAN
+        now = row.hand_boxes(steps[:, 0])[:, :, None, row.CENTRE]
+        offsets = positions.transpose(1, 2) - now
+        variances = steps.new_tensor(Hold.deviations)[:, None, None] ** 2
+        circles = (variances * steps.new_tensor([1, 0, 1])).expand(*offsets.shape[:3], 2, 3)
+        covariances, in_view = self.calibrated(circles, torch.full_like(offsets[..., 0], 3.0))
+        corners = steps.new_zeros((steps.shape[0], F, 4, 2))
+        if guess.homographies is not None:
+            corners = self._corners(guess.homographies)
+        return offsets, covariances, in_view, corners, *new_encodings
+
+    def losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Of a batch from `PublishedBatches`."""
+        extent = batch["extent"][:, None, None]
+        window, _ = self._window(batch["steps"], batch["extent"], batch)
+        seen = batch["later"][..., 0].isfinite()
+        motion = batch["later_homographies"].flatten(2)
+        future = Future(
+            (batch["later"].nan_to_num() * _SPAN / extent - self._origin(window)),
+            seen,
+            self.standard["homographies"](motion) if self.standard else motion,
+            batch["recorded"],
+            extent / extent[..., 1:] * SCORING_HEIGHT / _SPAN,
+        )
+        guess = self.architecture(window, future)
+        error = (guess.hands.float() - future.hands) * future.pixels * seen[..., None]
+        hand = functional.smooth_l1_loss(error, torch.zeros_like(error), beta=_SMOOTH_PIXELS)
+        return {"hand": hand, **dict(guess.losses)}
+
+    def example_inputs(self, count: int) -> dict[str, Array]:
+        """Random inputs for `count` windows. No two leading axes are alike, for the exporter."""
+        inputs, rng = example_windows(count, T), np.random.default_rng(count)
+        inputs["steps"][..., : row.BOXES.stop : row.BOX_FIELDS] = rng.random((count, T, 4)) < 0.8
+        if not (length := self.architecture.encoding_length):
+            return inputs
+        new, known = (count + 1, count + 2) if count > 1 else (1, 1)
+        return inputs | {
+            "pictures": rng.integers(0, 256, (new, PICTURE_SIDE, PICTURE_SIDE, 3), np.uint8),
+            "flows": rng.standard_normal((new, FLOW_SIDE, FLOW_SIDE, 2), np.float32),
+            "boxes": np.sort(rng.random((new, 4, 2, 2), np.float32), axis=2).reshape(new, 4, 4),
+            "encodings": rng.random((known, length), np.float32),
+            "picked": rng.integers(0, new + known, (count, T)),
+            "homographies": rng.normal(np.eye(3), 0.01, (count, T, 3, 3)).astype(np.float32),
+        }
+
+    def _window(
+        self, steps: Tensor, extent: Tensor, frames: dict[str, Tensor]
+    ) -> tuple[Window, list[Tensor]]:
+        fields = steps[..., row.BOXES].unflatten(-1, (4, row.BOX_FIELDS))
+        present = fields[..., row.PRESENT] > 0.5
+        fields = fields / fields[..., :1].clamp(min=0.5) * present[..., None]
+        centre, size = (
+            fields[..., part] * _SPAN / extent[:, None, None] for part in (row.CENTRE, row.SIZE)
+        )
+        boxes = torch.cat([centre - size / 2, centre + size / 2], -1)
+        if not self.architecture.encoding_length:
+            return Window(boxes, present, steps[..., :0], steps[..., :0]), []
+        new = self.encode(frames["pictures"], frames["flows"], frames["boxes"])
+        encodings = torch.cat([frames["encodings"], new])[frames["picked"]]
+        motion = self.standard["homographies"](frames["homographies"].flatten(2))
+        return Window(boxes, present, encodings, motion), [new]
+
+    def _origin(self, window: Window) -> Tensor | float:
+        return window.last_seen[:, None] if self._from_last_position else 0.0
+
+    def _corners(self, standardised: Tensor) -> Tensor:
+        """Each step's homography (B, F, 9) -> how far they carry CORNERS, (B, F, 4, 2)."""
+        standard = self.standard["homographies"]
+        assert isinstance(standard, Standard)
+        steps = (standardised * standard.deviation + standard.mean).unflatten(-1, (3, 3))
+        corners = steps.new_tensor(CORNERS)
+        points, carried = functional.pad(corners, (0, 1), value=1), []
+        for step in steps.unbind(1):
+            points = points @ step.transpose(1, 2)
+            carried.append(points[..., :2] / points[..., 2:].clamp(min=NEAREST_HORIZON))
+        return torch.stack(carried, 1) - corners

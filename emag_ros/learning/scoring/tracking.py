@@ -1,0 +1,42 @@
+"""Scores the tracked hands of prepared clips against a reference's keyframes."""
+
+from pathlib import Path
+
+import numpy as np
+
+from emag_ros.core import homographies
+from emag_ros.core.boxes import iou
+from emag_ros.core.tables import Figure
+from emag_ros.forecasting.features import SIZE, hand_boxes
+from emag_ros.learning.detection.scoring import HIT_IOU
+from emag_ros.learning.preparation.footage import Footage
+from emag_ros.learning.preparation.windows import frames_at, read_reference, seen_centres
+
+_SURELY_NO_HAND = 0.1  # the reference's score for both hands is below this
+
+
+def score_tracking(footage: Footage, reference: Path) -> dict[str, Figure | float]:
+    """How often a hand is reported where there is none, and on the wrong side."""
+    own, true, empty = [], [], []
+    for number, clip in enumerate(footage.clips):
+        labels = read_reference(reference, clip.name, "scores")
+        frames = frames_at(footage, number, labels["frame"])
+        rows = footage.totals[frames]
+        middle = seen_centres(rows)
+        half = hand_boxes(rows)[..., SIZE] / 2
+        own.append(np.concatenate([middle - half, middle + half], -1))
+        corners = homographies.apply(
+            footage.view(frames[0]).to_units, labels["hands"].reshape(-1, 4, 2)
+        )
+        true.append(np.sort(corners.reshape(-1, 2, 2, 2), axis=2).reshape(-1, 2, 4))
+        empty.append((labels["scores"][:, :2] < _SURELY_NO_HAND).all(axis=1))
+    boxes, truth, is_empty = np.concatenate(own), np.concatenate(true), np.concatenate(empty)
+    has_box = np.isfinite(boxes[..., 0])
+    hits, swaps = (iou(boxes, sides) >= HIT_IOU for sides in (truth, truth[:, ::-1]))
+    return {
+        "keyframes": len(boxes),
+        "hand F1": 2 * hits.sum() / (has_box.sum() + np.isfinite(truth[..., 0]).sum()),
+        "keyframes without hands": int(is_empty.sum()),
+        "of those, with a box": has_box[is_empty].any(axis=1).sum() / max(is_empty.sum(), 1),
+        "boxes on the wrong side": (swaps & ~hits).sum() / max(has_box.sum(), 1),
+    }

@@ -1,0 +1,194 @@
+"""The one training loop: seeded, resumable, and the same for every network."""
+
+import copy
+import json
+import logging
+import math
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+from torch.utils.data import DataLoader, Dataset
+from torch.utils.tensorboard import SummaryWriter
+from tqdm import tqdm
+
+from emag_ros.core.arrays import Array
+from emag_ros.core.errors import EmagError
+from emag_ros.learning.training import processes
+from emag_ros.learning.training.checkpoints import FILE_NAME, Checkpoint
+from emag_ros.learning.training.optimiser import make_optimisers
+from emag_ros.learning.training.recipes import Schedule
+
+Network = TypeVar("Network", bound=nn.Module)
+# Called with a random generator, and the running numbers of the examples that are wanted.
+Batches = Callable[[np.random.Generator, range], Mapping[str, Array]]
+
+_log = logging.getLogger(__name__)
+_LOADER_PROCESSES_FOR_A_GPU = 8  # on a CPU, they would only take cores from the network
+
+
+@dataclass(frozen=True)
+class Task(Generic[Network]):
+    """What to train, on what, toward what."""
+
+    network: Network
+    batches: Batches
+    losses: Callable[[Network, dict[str, Tensor]], dict[str, Tensor]]  # summed
+    validate: Callable[[Network], dict[str, float]]
+    record: dict[str, Any]  # the description, recipe and data; a run resumes only under the same
+
+
+def fit(task: Task[Network], schedule: Schedule, folder: Path) -> Network:
+    """Train, or go on from the checkpoint in `folder`. Returns the weights' moving average.
+
+    Under torchrun the processes share each batch, and the first alone validates and writes.
+    """
+    rank, count, device = processes.rank(), processes.count(), processes.device()
+    if schedule.batch_size < 2 * count:
+        raise EmagError(f"batch_size is {schedule.batch_size}: {count} processes need 2 each")
+    state = _State(task.network.to(device), schedule)
+    folder.mkdir(parents=True, exist_ok=True)
+    if checkpoint := check_resumable(folder, task.record):
+        _log.info("resuming from step %d", checkpoint.step)
+        state.restore(checkpoint)
+    objective: nn.Module = _Objective(task)
+    if count > 1:
+        objective = DistributedDataParallel(objective)
+
+    on_gpu = device.type == "cuda"
+    loader = DataLoader(
+        _BatchByStep(task.batches, schedule, rank, count),
+        batch_size=None,
+        sampler=range(state.step, schedule.steps),
+        num_workers=_LOADER_PROCESSES_FOR_A_GPU if on_gpu else 0,
+        multiprocessing_context="fork" if on_gpu else None,  # the workers share the mapped data
+    )
+    hidden = True if rank else None
+    writer = nullcontext() if rank else SummaryWriter(str(folder), purge_step=state.step + 1)
+    with writer as curves:
+        for batch in tqdm(loader, "training", schedule.steps, initial=state.step, disable=hidden):
+            # Seeded anew, so that dropout is the same after resuming.
+            torch.manual_seed((schedule.seed * schedule.steps + state.step) * count + rank)
+            with torch.autocast(device.type, torch.bfloat16, enabled=on_gpu):
+                terms = objective({name: values.to(device) for name, values in batch.items()})
+            state.descend(torch.stack(list(terms.values())).sum())
+            if curves is None:
+                continue
+            if state.step % 10 == 0:
+                for name, term in terms.items():
+                    curves.add_scalar(f"loss/{name}", term.item(), state.step)
+            if state.step % schedule.checkpoint_every == 0 or state.step == schedule.steps:
+                state.checkpoint(task.record).save(folder)
+                _report(task.validate(state.average), curves, state.step, schedule.steps)
+    return state.average
+
+
+def check_resumable(folder: Path, record: dict[str, Any]) -> Checkpoint | None:
+    """The checkpoint in `folder`, if it has one. That of another run is refused."""
+    if not (folder / FILE_NAME).exists():
+        return None
+    checkpoint = Checkpoint.load(folder)
+    as_stored = json.loads(json.dumps(record))
+    changed = [name for name in record if checkpoint.record.get(name) != as_stored[name]]
+    if changed:
+        raise EmagError(
+            f"{folder}: it holds a run with another {' and '.join(changed)}; choose a new folder"
+        )
+    return checkpoint
+
+
+def _report(scores: dict[str, float], curves: SummaryWriter, step: int, steps: int) -> None:
+    for name, score in scores.items():
+        curves.add_scalar(f"validation/{name}", score, step)
+    listed = "".join(f"  {name} {score:.3f}" for name, score in scores.items())
+    _log.info("step %d of %d%s", step, steps, listed)
+
+
+class _Objective(nn.Module):
+    """A task's losses as a module's forward pass, which is what torch shares between processes."""
+
+    def __init__(self, task: Task[Any]) -> None:
+        super().__init__()
+        self.network, self._losses = task.network, task.losses
+
+    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        return self._losses(self.network, batch)
+
+
+class _BatchByStep(Dataset[Mapping[str, Array]]):
+    """A step's batch depends on the seed and the step alone, so a resumed run is the same run."""
+
+    def __init__(self, batches: Batches, schedule: Schedule, rank: int, count: int) -> None:
+        self._batches, self._schedule, self._rank, self._count = batches, schedule, rank, count
+
+    def __getitem__(self, step: int) -> Mapping[str, Array]:
+        size = self._schedule.batch_size
+        examples = range(step * size + self._rank, (step + 1) * size, self._count)
+        rng = np.random.default_rng([self._schedule.seed, step, self._rank])
+        return self._batches(rng, examples)
+
+
+class _State(Generic[Network]):
+    """The network, its moving average and its optimisers, at some step."""
+
+    def __init__(self, network: Network, schedule: Schedule) -> None:
+        self.step = 0
+        self.network = network.train()
+        self.average = copy.deepcopy(network).eval()
+        self._schedule = schedule
+        self._optimisers = make_optimisers(
+            network, schedule.optimiser, schedule.learning_rate, schedule.weight_decay
+        )
+
+    def descend(self, loss: Tensor) -> None:
+        if not loss.isfinite():
+            raise EmagError(f"the loss is {loss.item()} at step {self.step}; lower learning_rate")
+        self.network.zero_grad()
+        torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(self.network.parameters(), self._schedule.largest_gradient)
+        for optimiser in self._optimisers:
+            optimiser.param_groups[0]["lr"] = self._learning_rate()
+            optimiser.step()
+        self.step += 1
+
+        newest_share = 1 / max(1.0, self._schedule.averaged_share * self.step)
+        for mean, value in zip(
+            self.average.state_dict().values(), self.network.state_dict().values(), strict=True
+        ):
+            if mean.is_floating_point():
+                mean.lerp_(value, newest_share)
+
+    def _learning_rate(self) -> float:
+        """Linear warm-up, then a cosine down to zero."""
+        done, warm_up = (self.step + 0.5) / self._schedule.steps, self._schedule.warm_up
+        if done < warm_up:
+            return self._schedule.learning_rate * done / warm_up
+        angle = math.pi * (done - warm_up) / (1 - warm_up)
+        return self._schedule.learning_rate * (1 + math.cos(angle)) / 2
+
+    def checkpoint(self, record: dict[str, Any]) -> Checkpoint:
+        parts = {"network": self.network.state_dict(), "average": self.average.state_dict()}
+        for number, optimiser in enumerate(self._optimisers):
+            parts[f"optimiser{number}"] = {
+                f"{index}/{name}": value
+                for index, state in optimiser.state_dict()["state"].items()
+                for name, value in state.items()
+            }
+        return Checkpoint(self.step, record, parts)
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self.step = checkpoint.step
+        self.network.load_state_dict(checkpoint.parts["network"])
+        self.average.load_state_dict(checkpoint.parts["average"])
+        for number, optimiser in enumerate(self._optimisers):
+            saved = optimiser.state_dict()
+            for key, value in checkpoint.parts[f"optimiser{number}"].items():
+                index, name = key.split("/")
+                saved["state"].setdefault(int(index), {})[name] = value
+            optimiser.load_state_dict(saved)

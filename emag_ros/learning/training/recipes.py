@@ -1,0 +1,218 @@
+"""How each network is trained. A config file changes any of these settings."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from emag_ros.core.errors import EmagError
+from emag_ros.core.settings import Settings, setting
+
+
+def _steps(default: int) -> int:
+    return setting(default, "Optimiser steps.", (1, 10**9))
+
+
+def _batch_size(default: int) -> int:
+    return setting(default, "Examples a step.", (2, 65536))
+
+
+def _learning_rate(default: float) -> float:
+    return setting(default, "The peak rate, after the warm-up and before the cosine.", (0, 1))
+
+
+def _weight_decay(default: float) -> float:
+    return setting(default, "On weight matrices alone.", (0, 10))
+
+
+def _warm_up(default: float) -> float:
+    return setting(default, "The share of the steps over which the rate rises.", (0, 0.9))
+
+
+def _optimiser(default: str) -> str:
+    return setting(default, "For weight matrices.", choices=("muon", "adamw"))
+
+
+def _ego_weight(default: float) -> float:
+    return setting(default, "Of the ego-motion loss; the paper's alpha.", (0, 100))
+
+
+@dataclass(frozen=True)
+class Schedule(Settings):
+    """What every training run has."""
+
+    for_fine_tuning: ClassVar[dict[str, Any]] = {}  # the defaults that `--from` changes
+    largest_gradient: ClassVar[float] = 10.0  # its norm is clipped to this
+    averaged_share: ClassVar[float] = 1 / 30  # of the run: the model is the mean of those weights
+
+    steps: int = _steps(1000)
+    batch_size: int = _batch_size(24)
+    learning_rate: float = _learning_rate(2e-3)
+    weight_decay: float = _weight_decay(0.05)
+    warm_up: float = _warm_up(0.03)
+    optimiser: str = _optimiser("muon")
+    checkpoint_every: int = setting(500, "Steps between checkpoints and validations.", (1, 10**9))
+    seed: int = setting(0, "The same seed and data give the same weights on a CPU.", (0, 2**31))
+
+
+@dataclass(frozen=True)
+class _BoxRecipe(Schedule):
+    hand_threshold: float = setting(0.45, "The score from which a hand is reported.", (0.01, 1))
+    object_threshold: float = setting(0.4, "Likewise for a held object.", (0.01, 1))
+
+
+@dataclass(frozen=True)
+class DetectorRecipe(_BoxRecipe):
+    """The hand detector's."""
+
+    for_fine_tuning: ClassVar[dict[str, Any]] = {"steps": 400, "learning_rate": 3e-4}
+
+    steps: int = _steps(4600)
+    learning_rate: float = _learning_rate(1.5e-3)
+    side: int = setting(256, "Frames are shrunk to the area of a square this wide.", (96, 1024))
+    freeze_stem: bool = setting(False, "Leave the first layers as they are; a tenth faster.")
+    smallest_zoom: float = setting(0.65, "Views are shrunk by up to this.", (0.2, 1))
+    grey_share: float = setting(0.3, "Of each batch, without colour.", (0, 1))
+    rendered_share: float = setting(0.04, "Of each batch, from the rendered scene.", (0, 0.9))
+    object_weight: float = setting(1.6, "Of the held objects' losses.", (0, 100))
+
+
+@dataclass(frozen=True)
+class TeacherRecipe(_BoxRecipe):
+    """The teacher's head's."""
+
+    steps: int = _steps(1200)
+    learning_rate: float = _learning_rate(3e-3)
+    weight_decay: float = _weight_decay(0.3)
+    views: int = setting(2, "Views of each still whose features are cached.", (1, 64))
+
+
+MODALITIES = ("objects", "appearance", "flow", "ego_motion")
+
+
+@dataclass(frozen=True)
+class ForecasterRecipe(Schedule):
+    """The forecaster's."""
+
+    for_fine_tuning: ClassVar[dict[str, Any]] = {"steps": 300, "learning_rate": 3e-4}
+
+    steps: int = _steps(2000)
+    batch_size: int = _batch_size(192)
+    learning_rate: float = _learning_rate(3e-3)
+    weight_decay: float = _weight_decay(1.0)
+    width: int = setting(64, "Of a token; a multiple of 4. `--from` keeps the model's.", (16, 1024))
+    depth: int = setting(1, "Encoder blocks. `--from` keeps the model's.", (1, 12))
+    without: tuple[str, ...] = setting((), "Inputs to leave out. Likewise.", choices=MODALITIES)
+    dropout: float = setting(0.1, "Of whole tokens.", (0, 0.9))
+    ego_weight: float = _ego_weight(0.25)
+    largest_zoom: float = setting(2.5, "Examples are enlarged by up to this.", (1, 4))
+    largest_speed: float = setting(2.0, "They are sped up or slowed by up to this.", (1, 3))
+    backwards_share: float = setting(0.4, "The share of them that is played backwards.", (0, 0.9))
+    group_balance: float = setting(0.3, "0 samples all seconds alike, 1 all groups.", (0, 1))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.width % 4:
+            raise EmagError(f"width is {self.width}: it must be a multiple of 4")
+
+
+def _width(default: int) -> int:
+    return setting(default, "Of a token; a multiple of 8.", (16, 2048))
+
+
+def _backbone(default: str) -> str:
+    return setting(default, "An ImageNet CNN.", choices=("resnet18", "resnet50"))
+
+
+def _freeze(default: bool) -> bool:
+    return setting(default, "Leave what encodes a frame as it is, and cache its output.")
+
+
+@dataclass(frozen=True)
+class PublishedRecipe(Schedule):
+    """The schedule of EMAG's paper, which its baselines get too."""
+
+    network: ClassVar[str]
+    of_the_network: ClassVar[tuple[str, ...]]  # the settings that it is built with
+    largest_gradient: ClassVar[float] = math.inf
+    averaged_share: ClassVar[float] = 0
+
+    epochs: int = setting(30, "Passes over the training windows.", (1, 10**6))
+    steps: int = setting(0, "Optimiser steps, in place of `epochs`; 0 for none.", (0, 10**9))
+    batch_size: int = _batch_size(64)
+    learning_rate: float = _learning_rate(2e-4)
+    weight_decay: float = _weight_decay(1e-3)
+    warm_up: float = _warm_up(5 / 30)
+    optimiser: str = _optimiser("adamw")
+    from_last_position: bool = setting(
+        False, "Forecast offsets from each hand's last position, as later work does."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (width := self.shape().get("width", 0)) % 8:
+            raise EmagError(f"width is {width}: it must be a multiple of 8")
+
+    def shape(self) -> dict[str, Any]:
+        """The arguments of the network's class."""
+        return {name: getattr(self, name) for name in self.of_the_network}
+
+
+@dataclass(frozen=True)
+class PictureRecipe(PublishedRecipe):
+    """That of a network with a CNN."""
+
+    side: int = setting(224, "Of the pictures that the CNN sees, in pixels.", (32, 224))
+    freeze: bool = _freeze(False)
+
+
+@dataclass(frozen=True)
+class PaperRecipe(PictureRecipe):
+    """EMAG as published."""
+
+    network = "paper"
+    of_the_network = ("width", "depth", "side", "ego_weight", "without")
+
+    width: int = _width(512)
+    depth: int = setting(2, "Blocks of the encoder, and of each decoder.", (1, 12))
+    ego_weight: float = _ego_weight(1.0)
+    without: tuple[str, ...] = setting((), "Inputs to leave out.", choices=MODALITIES)
+
+
+@dataclass(frozen=True)
+class Seq2SeqRecipe(PublishedRecipe):
+    """An LSTM on the hands' positions."""
+
+    network = "seq2seq"
+    of_the_network = ("width", "hidden", "teacher_forcing")
+
+    width: int = _width(512)
+    hidden: int = setting(256, "Of each LSTM.", (8, 2048))
+    teacher_forcing: float = setting(0.5, "How often the decoder is fed the truth.", (0, 1))
+
+
+@dataclass(frozen=True)
+class OctRecipe(PictureRecipe):
+    """The Object-Centric Transformer."""
+
+    network = "oct"
+    of_the_network = ("width", "depth", "decoder_depth", "backbone", "side")
+
+    freeze: bool = _freeze(True)
+    width: int = _width(512)
+    depth: int = setting(6, "Encoder blocks.", (1, 12))
+    decoder_depth: int = setting(4, "Decoder blocks.", (1, 12))
+    backbone: str = _backbone("resnet18")
+
+
+@dataclass(frozen=True)
+class I3dRecipe(PictureRecipe):
+    """An inflated 3D CNN with regression."""
+
+    network = "i3d"
+    of_the_network = ("backbone", "side", "inflate_from")
+
+    backbone: str = _backbone("resnet50")
+    inflate_from: int = setting(1, "The first 3D stage. Those before it encode a frame.", (1, 4))
+
+
+PUBLISHED = (PaperRecipe, Seq2SeqRecipe, OctRecipe, I3dRecipe)

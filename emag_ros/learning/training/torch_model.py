@@ -1,0 +1,24 @@
+"""A torch network behind the interface of a model file, so that the core can run it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import nn
+
+from emag_ros.core.arrays import Array
+
+
+class TorchModel:
+    """Arrays in, arrays out, on whichever device the network is."""
+
+    def __init__(self, network: nn.Module, description: Mapping[str, Any]) -> None:
+        self.description = description
+        self.device = next(network.parameters()).device.type
+        self._network = network
+
+    @torch.inference_mode()
+    def run(self, inputs: Mapping[str, Array]) -> list[Array]:
+        """Named inputs to outputs, all with a leading batch axis."""
+        tensors = {name: torch.tensor(array, device=self.device) for name, array in inputs.items()}
+        return [output.cpu().numpy() for output in self._network(**tensors)]

@@ -1,0 +1,1 @@
+"""Forecasts as files, markers and pictures."""

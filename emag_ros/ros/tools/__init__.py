@@ -1,0 +1,1 @@
+"""What the `emag` command runs on ROS: the player, the doctor's survey and the demo."""

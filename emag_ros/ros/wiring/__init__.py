@@ -1,0 +1,1 @@
+"""What the nodes are made of: parameters, subscriptions, diagnostics and the lifecycle."""

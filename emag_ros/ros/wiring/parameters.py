@@ -1,0 +1,155 @@
+"""Every node's parameters. This file imports no rclpy, so launch files can check them early."""
+
+import difflib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from emag_ros.core.devices import DEVICES
+from emag_ros.core.errors import EmagError
+from emag_ros.core.settings import Setting, Settings, read_yaml, refuse_unknown, setting
+from emag_ros.core.view import MOUNTINGS
+from emag_ros.perception.tracker import BRIDGE_SECONDS
+from emag_ros.planning.governor import GovernorSettings
+
+DEFAULT_IMAGE_TOPIC = "/camera/image_raw"
+
+_ROS_OWN = ("use_sim_time", "qos_overrides", "start_type_description_service")
+_ROS_SETTINGS = {
+    "use_sim_time": Setting(False, ""),
+    "depth": Setting(10, "", (1, 10**6)),
+    "history": Setting("", "", choices=("keep_last", "keep_all", "system_default")),
+    "reliability": Setting("", "", choices=("reliable", "best_effort", "system_default")),
+}
+
+
+@dataclass(frozen=True)
+class NodeSettings(Settings):
+    """What all our nodes have."""
+
+    autostart: bool = setting(True, "Configure and activate at start. Off for a lifecycle manager.")
+
+
+@dataclass(frozen=True)
+class _CameraNodeSettings(NodeSettings):
+    image_topic: str = setting(
+        DEFAULT_IMAGE_TOPIC,
+        "Raw or compressed images. With no publisher, its `/compressed` is used.",
+    )
+    device: str = setting("auto", "What runs the network.", choices=DEVICES)
+
+
+@dataclass(frozen=True)
+class PreprocessSettings(_CameraNodeSettings):
+    """The preprocess node's."""
+
+    detector_model: str = setting(
+        "", "A detector's ONNX file. Empty for the shipped one.", live=True
+    )
+    mounting: str = setting(
+        "upright", "How the camera's picture lies.", choices=tuple(MOUNTINGS), live=True
+    )
+    bridge_seconds: float = setting(
+        BRIDGE_SECONDS, "How long an unseen hand stays valid.", (0.0, 2.0), live=True
+    )
+
+
+@dataclass(frozen=True)
+class ForecastSettings(_CameraNodeSettings):
+    """The forecast node's."""
+
+    forecast_model: str = setting(
+        "default", "`default`, an ONNX file, or `hold`, `mean`, `cvm` or `kf`.", live=True
+    )
+    camera_info_topic: str = setting("", "Empty for the `camera_info` beside `image_topic`.")
+    depth_topic: str = setting("", "Depth aligned with the images, for 3D points. Empty for none.")
+    depth_slop: float = setting(
+        0.02, "Seconds by which the stamps of a depth image and its frame may differ.", (0.0, 0.5)
+    )
+    target_frame: str = setting("", "The TF frame of the 3D points. Empty for the optical frame.")
+    transform_wait: float = setting(
+        0.02, "Seconds to wait for a transform that is about to arrive.", (0.0, 0.5), live=True
+    )
+
+
+@dataclass(frozen=True)
+class SpeedScaleSettings(GovernorSettings, NodeSettings):
+    """The speed_scale node's."""
+
+    oldest_stamp: float = setting(
+        0.5,
+        "Forecasts older than these seconds by the node's clock are ignored. 0 for a camera on "
+        "another clock.",
+        (0.0, 600.0),
+        live=True,
+    )
+
+
+NODES: dict[str, type[NodeSettings]] = {
+    "preprocess": PreprocessSettings,
+    "forecast": ForecastSettings,
+    "speed_scale": SpeedScaleSettings,
+}
+
+
+def own_values(node: str, given: dict[str, Any], *, shared: bool = True) -> dict[str, Any]:
+    """The node's and ROS's own among the values, checked. If `shared`, others' may stand too."""
+    own = NODES[node].declarations()
+    known = [name for kind in NODES.values() for name in kind.declarations()] if shared else own
+    for_ros = {name: value for name, value in given.items() if name.split(".")[0] in _ROS_OWN}
+    refuse_unknown([name for name in given if name not in for_ros], known)
+    for name, value in for_ros.items():  # rclpy would crash on these, and be respawned
+        if declaration := _ROS_SETTINGS.get(name.rpartition(".")[2]):
+            for_ros[name] = declaration.checked(name, value)
+    return for_ros | {name: own[name].checked(name, given[name]) for name in given if name in own}
+
+
+def read_parameter_file(path: Path, namespace: str) -> dict[str, dict[str, Any]]:
+    """Each node's values in a ROS parameter file.
+
+    ROS passes over a section that names no node, which leaves the defaults in force unnoticed.
+    """
+    if not path.is_file():
+        raise EmagError(f"{path}: no such parameter file")
+    values: dict[str, dict[str, Any]] = {node: {} for node in NODES}
+    sections = _sections(read_yaml(path), "", path)
+    for name, given in sections:
+        scope, _, last = name.lower().rpartition("/")
+        in_scope = name == "/**" or scope in ("/**", "/*", namespace.lower().rstrip("/"))
+        nodes = [node for node in NODES if in_scope and last in (node, "*", "**")]
+        try:
+            if not nodes and difflib.get_close_matches(last, NODES, cutoff=0.75):
+                refuse_unknown([last], NODES, "a node")
+            if not nodes and not scope and last in NODES:
+                raise EmagError(f"no node is named, as ours are in a namespace; write /**/{last}")
+            for node in nodes:
+                values[node] |= own_values(node, given, shared=len(nodes) > 1)
+        except EmagError as error:
+            raise EmagError(f"{path}: under {name}, {error}") from error
+    if sections and not any(values.values()):
+        raise EmagError(
+            f"{path}: none of its sections ({', '.join(name for name, _ in sections)}) names a "
+            f"node in the namespace {namespace}; write them as /**/preprocess and /**/forecast"
+        )
+    return values
+
+
+def _sections(mapping: Any, name: str, path: Path) -> list[tuple[str, dict[str, Any]]]:
+    if not isinstance(mapping, dict):
+        raise EmagError(f"{path}: {name.rpartition('/')[2]} is not under `ros__parameters:`")
+    sections = []
+    for key, value in mapping.items():
+        if str(key).lower() == "ros__parameters" and isinstance(value, dict | None):
+            sections.append((name, _flattened(value or {})))
+        else:
+            sections += _sections(value, f"{name}/{str(key).strip('/')}", path)
+    return sections
+
+
+def _flattened(mapping: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested names are joined by dots. Our own are read in any letter case."""
+    flat: dict[str, Any] = {}
+    for key, value in mapping.items():
+        name = f"{prefix}{key}" if prefix or "." in str(key) else str(key).lower()
+        flat |= _flattened(value, f"{name}.") if isinstance(value, dict) else {name: value}
+    return flat

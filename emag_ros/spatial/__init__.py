@@ -1,0 +1,1 @@
+"""From pixels to metres: each hand's range, and the head's pose."""

@@ -1,0 +1,93 @@
+import json
+
+import numpy as np
+import onnxruntime
+import pytest
+
+from emag_ros import EmagError, Pipeline
+from emag_ros.core.models import WEIGHTS, BoundBuffers
+from emag_ros.forecasting.prediction import SHIPPED_FORECASTER
+from emag_ros.perception.perception import SHIPPED_DETECTOR
+
+
+def edited(source, path, old, new):
+    """Same length, so that the protobuf stays whole."""
+    data = source.read_bytes()
+    assert old in data
+    path.write_bytes(data.replace(old, new))
+    return path
+
+
+def test_a_missing_or_cut_file_is_named(tmp_path):
+    path = tmp_path / "model.onnx"
+    with pytest.raises(EmagError, match=r"model\.onnx: no such model file"):
+        Pipeline(detector_model=path)
+    path.write_bytes(SHIPPED_DETECTOR.read_bytes()[:100_000])
+    with pytest.raises(EmagError, match=r"^[^\n]*model\.onnx: not an ONNX model[^\n]*$"):
+        Pipeline(detector_model=path)
+
+
+def test_a_model_of_another_kind_or_maker_is_refused(tmp_path):
+    with pytest.raises(EmagError, match="a forecaster model, where a detector"):
+        Pipeline(detector_model=SHIPPED_FORECASTER)
+    foreign = edited(SHIPPED_DETECTOR, tmp_path / "a.onnx", b'"kind"', b'"sort"')
+    with pytest.raises(EmagError, match="not an emag_ros model"):
+        Pipeline(detector_model=foreign)
+    incomplete = edited(SHIPPED_DETECTOR, tmp_path / "b.onnx", b'"area"', b'"size"')
+    with pytest.raises(EmagError, match="lacks area"):
+        Pipeline(detector_model=incomplete)
+
+
+def test_a_newer_format_is_refused_by_name(tmp_path):
+    newer = edited(
+        SHIPPED_FORECASTER, tmp_path / "m.onnx", b'"format_version": 1', b'"format_version": 7'
+    )
+    with pytest.raises(EmagError, match=r"m\.onnx: format version 7 is newer"):
+        Pipeline(forecast_model=newer)
+
+
+def test_ones_own_detector_brings_its_own_threshold(tmp_path, sample):
+    threshold = json.dumps(Pipeline().perception.detector.hand_threshold).encode()
+    old, new = (
+        b'"hand_threshold": ' + value for value in (threshold, b"2.".ljust(len(threshold), b"0"))
+    )
+    strict = edited(SHIPPED_DETECTOR, tmp_path / "strict.onnx", old, new)
+    assert Pipeline(detector_model=strict).update(sample[0].image, 0).hands == {}
+
+
+@pytest.mark.skipif(
+    "CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="there is a GPU build"
+)
+@pytest.mark.parametrize("device", ["cuda", "tensorrt"])
+def test_an_unusable_gpu_is_an_error_that_says_why(device):
+    with pytest.raises(EmagError, match=f"device {device}: .* onnxruntime-gpu"):
+        Pipeline(device=device)
+    assert Pipeline(device="auto").perception.detector.model.device == "cpu"
+
+
+def test_a_gpu_gives_the_cpus_forecast(sample):
+    on_gpu = Pipeline(device="auto")
+    if on_gpu.perception.detector.model.device == "cpu":
+        pytest.skip("no usable GPU")
+    forecasts = [
+        p.update(sample[0].image, 0)
+        for p in (on_gpu, Pipeline(device="cpu", detector_model=SHIPPED_DETECTOR))
+    ]
+    assert np.allclose(*(forecast.right.waypoints[-1].xy for forecast in forecasts), atol=0.5)
+
+
+@pytest.mark.parametrize("path", sorted(WEIGHTS.glob("*.onnx")), ids=lambda path: path.name)
+def test_shipped_models_hold_no_trace_of_the_machine_that_made_them(path):
+    assert b"site-packages" not in path.read_bytes()
+
+
+def test_bound_buffers_give_a_plain_runs_outputs_through_changes_of_shape(sample):
+    """In the CPU's memory, so that it runs without a GPU."""
+    session = onnxruntime.InferenceSession(SHIPPED_DETECTOR, providers=["CPUExecutionProvider"])
+    bound = BoundBuffers(session, "cpu")
+    images = [
+        sample[index].image[None, :height] for index, height in ((0, 224), (50, 224), (0, 192))
+    ]
+    outputs = [bound.run({"image": image}) for image in images]
+    for image, (hands, _) in zip(images, outputs, strict=True):
+        assert hands == pytest.approx(session.run(None, {"image": image})[0])
