@@ -30,8 +30,8 @@ from emag_ros.learning.published.encodings import CachedFeed
 from emag_ros.learning.published.task import Published
 from emag_ros.learning.scoring.outcomes import group_weights, run_on_windows
 from emag_ros.learning.training import processes
-from emag_ros.learning.training.checkpoints import Checkpoint
-from emag_ros.learning.training.loop import Batches, Network, Task, check_resumable, fit
+from emag_ros.learning.training.checkpoints import Checkpoint, check_resumable
+from emag_ros.learning.training.loop import Batches, Network, Task, fit
 from emag_ros.learning.training.recipes import (
     ForecasterRecipe,
     PictureRecipe,
@@ -107,7 +107,7 @@ def train_published(splits: Splits, recipe: PublishedRecipe, folder: Path) -> No
         "encoding_length": architecture.encoding_length,
         "places_unseen_hands": True,
     }
-    check_resumable(folder, splits.record(description, recipe))  # before the slow encoding
+    check_resumable(folder, splits.record(description, recipe), recipe)  # before the slow encoding
     _log.info("%d windows, %.1f times each", len(ends), steps * recipe.batch_size / len(ends))
 
     feed = held_out_feed = None

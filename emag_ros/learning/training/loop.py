@@ -1,17 +1,17 @@
 """The one training loop: seeded, resumable, and the same for every network."""
 
-import copy
-import json
 import logging
 import math
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
+from timm.scheduler import CosineLRScheduler
+from timm.utils import ModelEmaV3
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader, Dataset
@@ -21,7 +21,7 @@ from tqdm import tqdm
 from emag_ros.core.arrays import Array
 from emag_ros.core.errors import EmagError
 from emag_ros.learning.training import processes
-from emag_ros.learning.training.checkpoints import FILE_NAME, Checkpoint
+from emag_ros.learning.training.checkpoints import Checkpoint, check_resumable
 from emag_ros.learning.training.optimiser import make_optimisers
 from emag_ros.learning.training.recipes import Schedule
 
@@ -35,13 +35,19 @@ _LOADER_PROCESSES_FOR_A_GPU = 8  # on a CPU, they would only take cores from the
 
 @dataclass(frozen=True)
 class Task(Generic[Network]):
-    """What to train, on what, toward what."""
+    """A network, its data and its losses.
+
+    `record` says what the run is, and `check_resumable` describes it. `slowed` gives some
+    submodules, by name, a fraction of the learning rate, as a pretrained backbone needs. AdamW
+    optimises those without weight decay, whatever the recipe's optimiser.
+    """
 
     network: Network
     batches: Batches
     losses: Callable[[Network, dict[str, Tensor]], dict[str, Tensor]]  # summed
     validate: Callable[[Network], dict[str, float]]
-    record: dict[str, Any]  # the description, recipe and data; a run resumes only under the same
+    record: dict[str, Any]
+    slowed: Mapping[str, float] = field(default_factory=dict)
 
 
 def fit(task: Task[Network], schedule: Schedule, folder: Path) -> Network:
@@ -52,9 +58,9 @@ def fit(task: Task[Network], schedule: Schedule, folder: Path) -> Network:
     rank, count, device = processes.rank(), processes.count(), processes.device()
     if schedule.batch_size < 2 * count:
         raise EmagError(f"batch_size is {schedule.batch_size}: {count} processes need 2 each")
-    state = _State(task.network.to(device), schedule)
+    state = _State(task.network.to(device), schedule, task.slowed)
     folder.mkdir(parents=True, exist_ok=True)
-    if checkpoint := check_resumable(folder, task.record):
+    if checkpoint := check_resumable(folder, task.record, schedule):
         _log.info("resuming from step %d", checkpoint.step)
         state.restore(checkpoint)
     objective: nn.Module = _Objective(task)
@@ -89,20 +95,6 @@ def fit(task: Task[Network], schedule: Schedule, folder: Path) -> Network:
     return state.average
 
 
-def check_resumable(folder: Path, record: dict[str, Any]) -> Checkpoint | None:
-    """The checkpoint in `folder`, if it has one. That of another run is refused."""
-    if not (folder / FILE_NAME).exists():
-        return None
-    checkpoint = Checkpoint.load(folder)
-    as_stored = json.loads(json.dumps(record))
-    changed = [name for name in record if checkpoint.record.get(name) != as_stored[name]]
-    if changed:
-        raise EmagError(
-            f"{folder}: it holds a run with another {' and '.join(changed)}; choose a new folder"
-        )
-    return checkpoint
-
-
 def _report(scores: dict[str, float], curves: SummaryWriter, step: int, steps: int) -> None:
     for name, score in scores.items():
         curves.add_scalar(f"validation/{name}", score, step)
@@ -111,7 +103,7 @@ def _report(scores: dict[str, float], curves: SummaryWriter, step: int, steps: i
 
 
 class _Objective(nn.Module):
-    """A task's losses as a module's forward pass, which is what torch shares between processes."""
+    """Makes a task's losses a module's forward pass, which torch can share between processes."""
 
     def __init__(self, task: Task[Any]) -> None:
         super().__init__()
@@ -137,40 +129,40 @@ class _BatchByStep(Dataset[Mapping[str, Array]]):
 class _State(Generic[Network]):
     """The network, its moving average and its optimisers, at some step."""
 
-    def __init__(self, network: Network, schedule: Schedule) -> None:
+    def __init__(self, network: Network, schedule: Schedule, slowed: Mapping[str, float]) -> None:
         self.step = 0
         self.network = network.train()
-        self.average = copy.deepcopy(network).eval()
-        self._schedule = schedule
-        self._optimisers = make_optimisers(
-            network, schedule.optimiser, schedule.learning_rate, schedule.weight_decay
+        self._largest_gradient = schedule.largest_gradient
+        # The average's memory grows with the run: it is always the same fraction of the steps.
+        slowness = 1 / schedule.averaged_share if schedule.averaged_share else math.inf
+        self._averager = ModelEmaV3(
+            network, decay=1, use_warmup=True, warmup_gamma=slowness, warmup_power=1
         )
+        self.average: Network = self._averager.module
+        self._optimisers = make_optimisers(network, schedule, slowed)
+        warm_up = schedule.warm_up * schedule.steps
+        self._rates = [
+            CosineLRScheduler(
+                optimiser,
+                schedule.steps - warm_up,
+                warmup_t=warm_up,
+                warmup_prefix=True,
+                t_in_epochs=False,
+            )
+            for optimiser in self._optimisers
+        ]
 
     def descend(self, loss: Tensor) -> None:
         if not loss.isfinite():
             raise EmagError(f"the loss is {loss.item()} at step {self.step}; lower learning_rate")
         self.network.zero_grad()
         torch.autograd.backward(loss)
-        nn.utils.clip_grad_norm_(self.network.parameters(), self._schedule.largest_gradient)
-        for optimiser in self._optimisers:
-            optimiser.param_groups[0]["lr"] = self._learning_rate()
+        nn.utils.clip_grad_norm_(self.network.parameters(), self._largest_gradient)
+        for optimiser, rate in zip(self._optimisers, self._rates, strict=True):
+            rate.step_update(self.step + 0.5)  # the step's middle, so that no step has a rate of 0
             optimiser.step()
         self.step += 1
-
-        newest_share = 1 / max(1.0, self._schedule.averaged_share * self.step)
-        for mean, value in zip(
-            self.average.state_dict().values(), self.network.state_dict().values(), strict=True
-        ):
-            if mean.is_floating_point():
-                mean.lerp_(value, newest_share)
-
-    def _learning_rate(self) -> float:
-        """Linear warm-up, then a cosine down to zero."""
-        done, warm_up = (self.step + 0.5) / self._schedule.steps, self._schedule.warm_up
-        if done < warm_up:
-            return self._schedule.learning_rate * done / warm_up
-        angle = math.pi * (done - warm_up) / (1 - warm_up)
-        return self._schedule.learning_rate * (1 + math.cos(angle)) / 2
+        self._averager.update(self.network, self.step)
 
     def checkpoint(self, record: dict[str, Any]) -> Checkpoint:
         parts = {"network": self.network.state_dict(), "average": self.average.state_dict()}
@@ -188,7 +180,7 @@ class _State(Generic[Network]):
         self.average.load_state_dict(checkpoint.parts["average"])
         for number, optimiser in enumerate(self._optimisers):
             saved = optimiser.state_dict()
-            for key, value in checkpoint.parts[f"optimiser{number}"].items():
+            for key, value in checkpoint.parts.get(f"optimiser{number}", {}).items():
                 index, name = key.split("/")
                 saved["state"].setdefault(int(index), {})[name] = value
             optimiser.load_state_dict(saved)

@@ -4,18 +4,21 @@ torch's own Muon takes no convolutions and computes in bfloat16, which most CPUs
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from emag_ros.learning.training.recipes import Schedule
 
 
 class Muon(torch.optim.Optimizer):
     """Momentum whose step is made orthogonal, and scaled to take AdamW's learning rates."""
 
-    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float) -> None:
-        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
+    def __init__(self, groups: Iterable[dict[str, Any]], lr: float, weight_decay: float) -> None:
+        super().__init__(groups, {"lr": lr, "weight_decay": weight_decay})
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -45,15 +48,30 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
 
 
 def make_optimisers(
-    network: nn.Module, name: str, learning_rate: float, weight_decay: float
+    network: nn.Module, schedule: Schedule, slowed: Mapping[str, float]
 ) -> list[torch.optim.Optimizer]:
-    """The optimisers that share the network's trainable parameters; `name` is muon or adamw."""
-    trainable = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    # Depthwise kernels and thin output layers are too narrow to gain from being orthogonal.
-    matrices = [p for p in trainable if p.ndim > 1 and min(p.shape[:2]) >= 16]
-    rest = [p for p in trainable if all(p is not matrix for matrix in matrices)]
-    for_matrices = Muon if name == "muon" else partial(torch.optim.AdamW, fused=True)
+    """Divide the trainable parameters between an optimiser for matrices and one for the rest.
+
+    `slowed` is as a `Task`'s. A parameter in two of its submodules takes the inner one's rate.
+    """
+    rate = schedule.learning_rate
+    fraction_of = {
+        parameter: slowed[name]
+        for name in sorted(slowed, key=len)
+        for parameter in network.get_submodule(name).parameters()
+    }
+    matrices: list[Tensor] = []
+    rest: dict[float, list[Tensor]] = {1.0: []}  # by their fraction of the rate
+    for parameter in filter(lambda p: p.requires_grad, network.parameters()):
+        # Depthwise kernels and thin output layers are too narrow to gain from being orthogonal.
+        if parameter not in fraction_of and parameter.ndim > 1 and min(parameter.shape[:2]) >= 16:
+            matrices.append(parameter)
+        else:
+            rest.setdefault(fraction_of.get(parameter, 1.0), []).append(parameter)
+    adamw = partial(torch.optim.AdamW, fused=True)
+    for_matrices = Muon if schedule.optimiser == "muon" else adamw
+    groups = [{"params": group, "lr": fraction * rate} for fraction, group in rest.items()]
     return [
-        for_matrices(matrices, lr=learning_rate, weight_decay=weight_decay),
-        torch.optim.AdamW(rest, lr=learning_rate, weight_decay=0, fused=True),
+        for_matrices([{"params": matrices}], lr=rate, weight_decay=schedule.weight_decay),
+        adamw(groups, weight_decay=0),
     ]
