@@ -15,18 +15,6 @@ endforeach()
 file(GLOB messages RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg)
 rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES ${message_dependencies})
 
-# PyPI's ROS wheels export include folders of the machine that built them, and CMake refuses
-# folders that don't exist. This changes nothing on a stock ROS.
-get_directory_property(python_targets IMPORTED_TARGETS)
-list(FILTER python_targets INCLUDE REGEX "__rosidl_generator_py$")
-foreach(target IN LISTS python_targets)
-  get_target_property(folders ${target} INTERFACE_INCLUDE_DIRECTORIES)
-  if(folders)
-    list(FILTER folders EXCLUDE REGEX "^/opt/python/")
-    set_target_properties(${target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${folders}")
-  endif()
-endforeach()
-
 function(install_executable name module function destination)
   # Empty outside a venv, which leaves the choice to PATH at run time.
   set(python "")

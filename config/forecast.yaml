@@ -16,9 +16,12 @@
     device: auto
     forecast_model: default
     camera_info_topic: ""
+    calibration: ""
+    fov: 0.0
     depth_topic: ""
     depth_slop: 0.02
     target_frame: ""
+    depth_wait: 0.1
     transform_wait: 0.02
 
 /**/speed_scale:

@@ -5,6 +5,7 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from emag_ros.core.camera import Camera
     from emag_ros.core.errors import EmagError
     from emag_ros.forecasting.forecast import Forecast, Status
     from emag_ros.pipeline import Pipeline
@@ -12,9 +13,10 @@ if TYPE_CHECKING:
 # The generated `emag_ros.msg` is installed apart, and a checkout would hide it.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
-__all__ = ["EmagError", "Forecast", "Pipeline", "Status"]
+__all__ = ["Camera", "EmagError", "Forecast", "Pipeline", "Status"]
 
 _HOMES = {
+    "Camera": "core.camera",
     "EmagError": "core.errors",
     "Forecast": "forecasting.forecast",
     "Pipeline": "pipeline",

@@ -1,24 +1,34 @@
-"""Frames in, forecasts out: the Python interface, which the nodes and the command are made of."""
+"""Frames in, forecasts out. The nodes and the command are made of the same two halves."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from emag_ros.core.arrays import Array
-from emag_ros.core.frame import Frame
+from emag_ros.core.camera import Camera
+from emag_ros.core.errors import EmagError
+from emag_ros.core.frame import Frame, Geometry
 from emag_ros.core.observation import Observation
 from emag_ros.forecasting.forecast import Forecast
 from emag_ros.forecasting.forecaster import Forecaster
+from emag_ros.forecasting.metric import MetricForecaster
 from emag_ros.forecasting.prediction import load_forecast_model
 from emag_ros.perception.lookahead import observe_frames
 from emag_ros.perception.perception import Perception
 from emag_ros.perception.tracker import BRIDGE_SECONDS
+from emag_ros.spatial.checks import check_depth_shape, depth_in_metres, rigid_pose
+from emag_ros.spatial.settings import SpatialSettings
+
+_OPTICAL_FRAME = "camera"
 
 
 class Pipeline:
-    """Perception and forecasting for one camera.
+    """Perception and forecasting for one camera, in pixels and, given a calibration, in metres.
 
     `forecast_model` is `default`, a model file, or a classical baseline: hold, mean, cvm or kf.
-    `device` is auto, cpu, cuda or tensorrt. `mounting` is one of `view.MOUNTINGS`.
+    `device` is auto, cpu, cuda or tensorrt. `mounting` is one of `core.view.MOUNTINGS`.
+    `camera` is a calibration or its file; `fov`, in degrees across the image, stands in for one.
+    `target_frame` names the frame that the poses lead into. `depth_topic` says that the frames of
+    `run` should have depth, so that its absence is flagged from the first.
     """
 
     def __init__(
@@ -29,30 +39,71 @@ class Pipeline:
         device: str = "auto",
         mounting: str = "upright",
         bridge_seconds: float = BRIDGE_SECONDS,
+        camera: Camera | str | Path | None = None,
+        fov: float | None = None,
+        target_frame: str = "",
+        depth_topic: str = "",
     ) -> None:
+        if camera and fov:
+            raise EmagError("camera and fov both describe the camera: give only one")
+        self._camera = Camera.from_file(camera) if isinstance(camera, str | Path) else camera
+        self._settings = SpatialSettings(
+            fov=fov or 0.0, target_frame=target_frame, depth_topic=depth_topic
+        )
         detector_path = Path(detector_model) if detector_model else None
         self.perception = Perception(detector_path, device, mounting, bridge_seconds)
         self.forecaster = Forecaster(load_forecast_model(forecast_model, device))
+        self._metric = MetricForecaster(self.forecaster, self._settings, self._camera)
         self._frames = 0
 
     def reset(self) -> None:
         """Forget the past: the next frame is frame 0."""
         self.perception.reset()
-        self.forecaster.reset()
+        self._metric.reset()
         self._frames = 0
 
-    def update(self, bgr_image: Array, stamp_seconds: float) -> Forecast | None:
-        """Forecast from one more (H, W, 3) uint8 frame.
+    def update(
+        self,
+        bgr_image: Array,
+        stamp_seconds: float,
+        depth: Array | None = None,
+        pose: Array | None = None,
+    ) -> Forecast | None:
+        """Forecast from one more (H, W, 3) uint8 frame; None if its stamp is repeated or late.
 
-        None when the frame is skipped, because its stamp is repeated or out of order.
+        `depth` is aligned with the frame, at any resolution: metres as floats, or millimetres as
+        uint16. `pose` (4, 4) leads from the optical frame into the one that points are wanted in.
         """
-        observation = self.perception.update(bgr_image, stamp_seconds)
+        detected = self.perception.detect(bgr_image)
+        geometry = self._geometry(depth, pose, (detected.view.width, detected.view.height))
+        observation = self.perception.observe(detected, stamp_seconds)
         self._frames += 1
-        return self.forecaster.update(observation, self._frames - 1) if observation else None
+        if observation is None:
+            return None
+        return self._metric.update(observation, geometry, _OPTICAL_FRAME, self._frames - 1)
 
     def run(
         self, frames: Iterable[Frame], cores: int = 1
     ) -> Iterator[tuple[Frame, Observation, Forecast]]:
         """`update` on each frame of a recording, with the same results on any number of cores."""
         for frame, observation in observe_frames(self.perception, frames, cores):
-            yield frame, observation, self.forecaster.update(observation, frame.index)
+            if self._camera:
+                self._camera.fitted_to((observation.view.width, observation.view.height))
+            yield (
+                frame,
+                observation,
+                self._metric.update(observation, frame, frame.frame_id, frame.index),
+            )
+
+    def _geometry(self, depth: Array | None, pose: Array | None, size: tuple[int, int]) -> Geometry:
+        """A caller's mistakes are raised, where a sensor's would only be flagged."""
+        if self._camera:
+            self._camera.fitted_to(size)
+        elif not self._settings.fov and (depth is not None or pose is not None):
+            raise EmagError(
+                "depth and pose need a calibration: give the Pipeline a camera or a fov"
+            )
+        if depth is not None:
+            depth = depth_in_metres(depth)
+            check_depth_shape(depth, size)
+        return Geometry(depth=depth, pose=None if pose is None else rigid_pose(pose))

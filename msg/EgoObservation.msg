@@ -9,3 +9,9 @@ EgoMotion ego_motion
 # Both grids cover the whole source image, and lie as it does.
 sensor_msgs/Image flow  # 32FC2, source pixels a second, on this frame's grid; empty when unknown
 sensor_msgs/Image thumbnail  # bgr8
+
+bool frozen  # the camera has been sending one picture again and again
+bool blind  # the picture shows nothing: it is black, blank or smeared
+
+bool searched_for_tags  # false: `tags` says nothing about this frame
+Tag[] tags

@@ -9,3 +9,12 @@ geometry_msgs/Point point  # now; metres, in point_frame_id
 float64[9] point_covariance  # row-major; square metres
 
 Waypoint[] waypoints  # nearest first
+
+bool has_box  # false while the hand is bridged
+Box box  # fingertips to wrist
+
+# These need has_point.
+string range_source  # what gave its distance: depth or hand_size
+float64 radius  # metres, of a sphere round the point that holds the hand; 0 when unknown
+bool has_velocity
+geometry_msgs/Vector3 velocity  # metres a second, in point_frame_id

@@ -1,4 +1,4 @@
-"""Compiles ../msg with the repository's CMakeLists.txt, against the ROS wheels."""
+"""Compiles ../msg by the repository's CMakeLists.txt, and TF's message, against the ROS wheels."""
 
 import os
 import shutil
@@ -10,12 +10,13 @@ from pathlib import Path
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-REPOSITORY = Path(__file__).resolve().parents[1]
+HERE = Path(__file__).resolve().parent
+REPOSITORY = HERE.parent
 
 # Installed under the venv's root. The rest of share/emag_ros belongs to the main distribution.
 PREFIX_FILES = (
     "lib/*.so",
-    "share/emag_ros/msg/*",
+    "share/*/msg/*",
     "share/ament_index/resource_index/rosidl_interfaces/*",
 )
 
@@ -30,8 +31,8 @@ def sourced_ros() -> Path | None:
     return None
 
 
-def compile_messages(build: Path, stage: Path) -> None:
-    """Build the messages and install them into `stage`, with the Python part in `stage`/python."""
+def compile_messages(source: Path, build: Path, stage: Path) -> None:
+    """Build a package's messages into `stage`, with the Python part in `stage`/python."""
     import ament_package
 
     # The build requirements are in <prefix>/lib/pythonX.Y/site-packages, in pip's overlay too.
@@ -43,8 +44,10 @@ def compile_messages(build: Path, stage: Path) -> None:
         "CMAKE_PREFIX_PATH": prefix,
     }
     configure = [
-        f"-S{REPOSITORY}",
+        f"-S{source}",
         f"-B{build}",
+        f"-DCMAKE_PROJECT_INCLUDE={HERE / 'mend_wheels.cmake'}",
+        "--no-warn-unused-cli",
         "-DEMAG_MESSAGES_ONLY=ON",
         "-DBUILD_TESTING=OFF",
         "-DCMAKE_BUILD_TYPE=Release",
@@ -65,15 +68,16 @@ class BuildMessages(build_ext):
         if self.editable_mode:
             sys.exit("error: generated code can't be editable; install ./pip_ros without -e.")
         stage = Path(self.build_temp).resolve()
-        package = Path(self.build_lib) / "emag_ros"
-        for stale in (stage, package):
+        library = Path(self.build_lib)
+        for stale in (stage, library):
             shutil.rmtree(stale, ignore_errors=True)
-        with tempfile.TemporaryDirectory() as build:
-            compile_messages(Path(build), stage)
+        for source in (REPOSITORY, HERE / "tf2_msgs"):
+            with tempfile.TemporaryDirectory() as build:
+                compile_messages(source, Path(build), stage)
 
-        by_products = shutil.ignore_patterns("__pycache__", "*.c")
-        shutil.copytree(stage / "python/emag_ros", package, ignore=by_products)
-        (package / "__init__.py").unlink()  # The main distribution has the real one.
+        by_products = shutil.ignore_patterns("__pycache__", "*.c", "*.egg-info")
+        shutil.copytree(stage / "python", library, ignore=by_products)
+        (library / "emag_ros/__init__.py").unlink()  # The main distribution has the real one.
         self.distribution.data_files = [
             (str(path.parent.relative_to(stage)), [os.path.relpath(path)])
             for pattern in PREFIX_FILES

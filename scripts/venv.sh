@@ -67,7 +67,7 @@ install_package() {
 
 install_ros() {
     local sources obstacle
-    sources=$(fingerprint CMakeLists.txt package.xml msg pip_ros/pyproject.toml pip_ros/setup.py)
+    sources=$(fingerprint CMakeLists.txt package.xml msg pip_ros/{pyproject.toml,setup.py,tf2_msgs})
     is_current ros "$sources" && return
     obstacle=$(ros_obstacle)
     if [[ -n $obstacle ]]; then

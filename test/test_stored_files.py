@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from rosbags.convert.converter import migrate_message
 
 from emag_ros.core import homographies
 from emag_ros.forecasting.baselines import Hold
@@ -21,8 +22,10 @@ def test_prepared_data_and_a_bag_of_forecasts_still_tell_the_same_story():
     held = predict(Hold(), *footage.inputs(np.array([3]), Hold.description["lags"])).positions
     with Bag(STORED / "forecasts.mcap") as bag:
         *_, last = bag.messages(["/emag/hand_forecast"])
-    # By today's definitions, as a subscriber to the replayed bag would read it.
-    forecast = read_forecast(typestore().deserialize_cdr(last.cdr, last.type))
+        old = bag.deserialize(last)
+    forecast = read_forecast(
+        migrate_message(bag._types._store, typestore(), last.type, last.type, {}, old)
+    )
     pixels = homographies.apply(footage.view(3).to_pixels, held[0, :, 0])
     assert pixels == pytest.approx(np.array([forecast.left.xy, forecast.right.xy]), abs=1e-3)
     assert [waypoint.dt for waypoint in forecast.left.waypoints] == [0.25, 0.5, 0.75, 1.0]

@@ -3,10 +3,21 @@
 from dataclasses import dataclass
 
 from emag_ros.core.arrays import Array
+from emag_ros.core.camera import Camera
+
+
+@dataclass(frozen=True, kw_only=True)
+class Geometry:
+    """What other sensors know about a picture. Each part is None when it is unknown."""
+
+    camera: Camera | None = None
+    depth: Array | None = None  # (h, w) metres along the optical axis, aligned; NaN in holes
+    pose: Array | None = None  # (4, 4): from the optical frame into the target frame
+    problem: str = ""  # why a part that was asked for is missing
 
 
 @dataclass(frozen=True)
-class Frame:
+class Frame(Geometry):
     """One picture of a recording."""
 
     index: int  # its place in the recording; dropped frames leave gaps

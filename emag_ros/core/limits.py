@@ -5,6 +5,7 @@ from emag_ros.core.errors import EmagError
 MAX_SIDE = 8192  # pixels
 MIN_SIDE = 32  # pixels
 MAX_RATE = 1000  # frames a second
+FIELD_OF_VIEW = (10.0, 170.0)  # degrees across the image, of a camera without a calibration
 MAX_RECORD_BYTES = 2**29  # one message or chunk of a bag: twice the largest RGBA image
 
 

@@ -16,6 +16,14 @@ class ObservedHand:
 
 
 @dataclass(frozen=True)
+class TagSighting:
+    """A printed tag in the picture."""
+
+    id: int
+    corners: Array  # (4, 2) source pixels, clockwise from the tag's own top left
+
+
+@dataclass(frozen=True)
 class Observation:
     """Pixels are the source image's, and the grids lie as it does."""
 
@@ -29,3 +37,6 @@ class Observation:
     thumbnail: Array  # (h, w, 3) BGR
     repeated: bool = False  # the previous picture again
     picture: Array | None = None  # BGR, as the detector saw it: twice the thumbnail's size
+    frozen: bool = False  # the camera has been sending one picture again and again
+    blind: bool = False  # the picture shows nothing: it is black, blank or smeared
+    tags: tuple[TagSighting, ...] | None = None  # None when this frame was not searched

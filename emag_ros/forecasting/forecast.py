@@ -2,6 +2,12 @@
 
 import enum
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from emag_ros.core.task import SIDES
+
+if TYPE_CHECKING:  # `ros2 launch` reads this file where OpenCV may be missing
+    from emag_ros.core.camera import Camera
 
 Numbers = tuple[float, ...]
 
@@ -14,7 +20,15 @@ class Status(str, enum.Enum):
     OK = "ok"
     WARMING_UP = "warming_up"  # the history is still short, and the covariances wider for it
     NO_HANDS = "no_hands"
-    DEGRADED = "degraded"  # the head's motion is unknown: a dark, blank or blurred frame
+    DEGRADED = "degraded"  # the camera can't be relied on, for a `Degradation`
+
+
+class Degradation:
+    """The values of `Forecast.degraded_reason`. Where several apply, the first here is given."""
+
+    BLIND = "blind"  # the picture is black, blank or smeared
+    FROZEN = "frozen"  # the same picture comes again and again
+    MOTION_UNKNOWN = "motion_unknown"  # the head's motion could not be measured, as in a fast turn
 
 
 @dataclass(frozen=True)
@@ -49,6 +63,9 @@ class Hand:
     unseen_for: float  # seconds
     waypoints: tuple[Waypoint, ...]
     point: Point | None = None
+    range_source: str | None = None  # what gave the point's distance: depth or hand_size
+    radius: float | None = None  # metres, of a sphere round the point that holds the hand
+    velocity: Numbers | None = None  # metres a second, in the points' frame
 
     @property
     def points(self) -> list[Point]:
@@ -85,11 +102,20 @@ class Forecast:
     left: Hand | None
     right: Hand | None
     head_motion: tuple[HeadMotion, ...]
-    point_frame: str = ""  # the frame of the points, where the forecast node made them
-    depth_missing: bool = False
-    transform_missing: bool = False
+    point_frame: str = ""  # the frame of the points and of the head's pose
+    depth_missing: bool = False  # depth was asked for, and a hand's range does not come from it
+    transform_missing: bool = False  # the head's pose was asked for, and is unknown
+    problem: str = ""  # why rays, depth or the pose are missing
+    degraded_reason: str = ""  # a `Degradation`, exactly when the status is DEGRADED
+    camera: "Camera | None" = None
+    head_pose: Numbers | None = None  # 4 x 4, row-major: the optical frame in `point_frame`
+    head_pose_cov: Numbers | None = None  # 6 x 6, row-major, as `HeadPose.covariance`
+    pose_source: str = ""  # tf or tags
+    pose_age: float = 0.0  # seconds; above 0 the pose is carried on from an earlier frame
 
     @property
     def hands(self) -> dict[str, Hand]:
         """The hands that are there, by side."""
-        return {side: hand for side, hand in (("left", self.left), ("right", self.right)) if hand}
+        return {
+            side: hand for side, hand in zip(SIDES, (self.left, self.right), strict=True) if hand
+        }

@@ -13,6 +13,7 @@ from emag_ros.core.observation import Observation
 from emag_ros.core.view import View
 from emag_ros.forecasting import features
 from emag_ros.forecasting.forecast import (
+    Degradation,
     Forecast,
     Hand,
     HeadMotion,
@@ -52,13 +53,12 @@ class Forecaster:
     def update(self, observation: Observation, frame: int = 0) -> Forecast:
         """The forecast after one more observation, numbered `frame`."""
         measured = None if observation.homography is None else _numbers(observation.homography)
-        last = self._continued_by(observation)
-        if last is None:
+        if not self.is_continued_by(observation):
             self._history.reset()
             if self._feed:
                 self._feed.reset()
-        elif observation.repeated:
-            return replace(last, frame=frame, stamp=observation.time, homography=measured)
+        elif observation.repeated and self._last:
+            return replace(self._last[1], frame=frame, stamp=observation.time, homography=measured)
 
         view = observation.view
         row, appearance = features.encode(observation)
@@ -77,24 +77,25 @@ class Forecaster:
             left=self._hand(observation, prediction, 0),
             right=self._hand(observation, prediction, 1),
             head_motion=tuple(map(HeadMotion, self._horizons, map(_numbers, head))),
+            degraded_reason=_degradation(observation),
         )
         self._last = view, forecast
         return forecast
 
-    def _continued_by(self, observation: Observation) -> Forecast | None:
-        """The last forecast, unless this observation belongs to another past.
+    def is_continued_by(self, observation: Observation) -> bool:
+        """Whether an observation follows on from the history, and does not begin another.
 
-        Perception says so with a zero interval, but over a network that very message can be lost.
+        Perception begins one with a zero interval, but over a network that message can be lost.
         """
         if self._last is None or observation.interval == 0:
-            return None
+            return False
         view, last = self._last
         follows = 0 < observation.time - last.stamp <= max(LONGEST_GAP, observation.interval)
-        return last if follows and view == observation.view else None
+        return follows and view == observation.view
 
     def _status(self, observation: Observation) -> Status:
         # Before NO_HANDS: a camera that can't see must not report an empty bench.
-        if observation.homography is None and observation.interval > 0:
+        if _degradation(observation):
             return Status.DEGRADED
         if not any(observation.hands):
             return Status.NO_HANDS
@@ -129,6 +130,15 @@ class Forecaster:
             unseen_for=hand.unseen_for,
             waypoints=tuple(waypoints),
         )
+
+
+def _degradation(observation: Observation) -> str:
+    if observation.blind:
+        return Degradation.BLIND
+    if observation.frozen:
+        return Degradation.FROZEN
+    unmeasured = observation.homography is None and observation.interval > 0
+    return Degradation.MOTION_UNKNOWN if unmeasured else ""
 
 
 def _numbers(array: Array) -> Numbers:

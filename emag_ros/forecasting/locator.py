@@ -5,48 +5,49 @@ from dataclasses import replace
 import numpy as np
 
 from emag_ros.core.arrays import Array
-from emag_ros.core.boxes import centres
 from emag_ros.core.camera import Camera
 from emag_ros.core.observation import Observation
+from emag_ros.core.pose import HeadPose
 from emag_ros.core.task import SIDES
 from emag_ros.forecasting.forecast import Forecast, Hand, Point
-from emag_ros.spatial.depth import RangeTrack, read_hand_depth
+from emag_ros.spatial.depth import DepthRange, RangeTrack
+from emag_ros.spatial.ranging import RangeSource, Sight
 
 _CENTRE_DEVIATION = 0.015  # metres between a box's centre and the hand's
-_SKIN_TO_CENTRE = 0.025  # metres; a sensor sees the nearest part of the hand
 _HEAD_DRIFT = 0.04  # metres a second of the head's translation, which anchoring can't take out
 _UNSEEN_DRIFT = 0.2  # metres a second, of a hand that is bridged
 
 
 class Locator:
-    """Depth comes in by `measure` whenever it arrives, so a forecast never waits for it."""
+    """For each frame, `measure` its observation and then `locate` its forecast."""
 
     def __init__(self, camera: Camera) -> None:
         self._camera = camera
+        self._source: RangeSource = DepthRange()
         self.reset()
 
     def reset(self) -> None:
         """Forget the depth readings."""
         self._ranges = {side: RangeTrack() for side in SIDES}
 
-    def measure(self, observation: Observation, depth: Array) -> None:
+    def measure(
+        self, observation: Observation, depth: Array | None = None, pose: HeadPose | None = None
+    ) -> None:
         """Read the hands that were seen off a depth image aligned with the observation's.
 
         `depth` is in metres along the optical axis, with NaN in holes, at any resolution.
         """
+        sight = Sight(observation, self._camera, depth, pose)
         for side, hand in zip(SIDES, observation.hands, strict=True):
-            if hand is None or hand.unseen_for > 0:
-                continue
-            along_axis = read_hand_depth(depth, hand.box / np.tile(observation.view.size, 2))
-            (ray,), _ = self._camera.rays(centres(hand.box)[None])
-            if along_axis is not None and np.isfinite(ray[2]):
-                self._ranges[side].add(observation.time, along_axis / ray[2] + _SKIN_TO_CENTRE)
+            if hand and hand.unseen_for == 0 and (reading := self._source.read(hand, sight)):
+                self._ranges[side].add(observation.time, reading.distance)
 
-    def locate(self, forecast: Forecast, pose: Array | None = None) -> Forecast:
+    def locate(self, forecast: Forecast, pose: HeadPose | Array | None = None) -> Forecast:
         """The forecast with rays, and with points for each hand whose depth is known.
 
         `pose` (4, 4) carries the points from the optical frame into another.
         """
+        pose = pose.matrix if isinstance(pose, HeadPose) else pose
         located = {}
         for side in SIDES:
             if hand := forecast.hands.get(side):
@@ -88,26 +89,5 @@ class Locator:
                 hand.waypoints, rays[1:], has_ray[1:], points[1:], strict=True
             )
         )
-        return replace(hand, point=points[0], waypoints=waypoints)
-
-
-def without_points(forecast: Forecast) -> Forecast:
-    """For when the pose is unknown: a point in the wrong frame is worse than none."""
-    left, right = (
-        hand
-        and replace(
-            hand, point=None, waypoints=tuple(replace(w, point=None) for w in hand.waypoints)
-        )
-        for hand in (forecast.left, forecast.right)
-    )
-    return replace(forecast, left=left, right=right)
-
-
-def pose_matrix(translation: Array, quaternion: Array) -> Array:
-    """(4, 4) from x, y, z and a quaternion x, y, z, w."""
-    *axis, w = quaternion / np.linalg.norm(quaternion)
-    cross = np.cross(np.eye(3), axis)
-    pose = np.eye(4)
-    pose[:3, :3] += 2 * w * cross + 2 * cross @ cross
-    pose[:3, 3] = translation
-    return pose
+        source = "depth" if points[0] else None
+        return replace(hand, point=points[0], waypoints=waypoints, range_source=source)

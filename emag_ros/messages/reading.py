@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from emag_ros.core.arrays import Array
+from emag_ros.core.camera import Camera
 from emag_ros.core.errors import EmagError
 from emag_ros.core.limits import check_size
-from emag_ros.core.observation import Observation, ObservedHand
+from emag_ros.core.observation import Observation, ObservedHand, TagSighting
+from emag_ros.core.pose import pose_matrix
 from emag_ros.core.view import View
 from emag_ros.forecasting.forecast import Forecast, Hand, HeadMotion, Numbers, Point, Waypoint
 from emag_ros.messages.writing import STATUS_CODES
@@ -16,17 +18,17 @@ _STATUSES = {code: status for status, code in STATUS_CODES.items()}
 
 
 def nanoseconds(time: Any) -> int:
-    """Of a Time or a Duration."""
+    """A Time or a Duration in nanoseconds."""
     return int(time.sec) * 10**9 + int(time.nanosec)
 
 
 def seconds(time: Any) -> float:
-    """Of a Time or a Duration."""
+    """A Time or a Duration in seconds."""
     return nanoseconds(time) / 1e9
 
 
 def read_observation(message: Any, picture: Any = None) -> Observation:
-    """From an emag_ros/EgoObservation, and the picture that may have come with it."""
+    """Read an emag_ros/EgoObservation, and the picture that may have come with it."""
     boxes, ego_motion = message.boxes, message.ego_motion
     check_size(boxes.width, boxes.height)
     left, right = (
@@ -35,6 +37,7 @@ def read_observation(message: Any, picture: Any = None) -> Observation:
         else None
         for hand in (boxes.left, boxes.right)
     )
+    tags = tuple(TagSighting(tag.id, np.reshape(tag.corners, (4, 2))) for tag in message.tags)
     return Observation(
         time=message.time,
         interval=ego_motion.interval,
@@ -46,13 +49,17 @@ def read_observation(message: Any, picture: Any = None) -> Observation:
         thumbnail=_grid(message.thumbnail, "uint8", 3),
         repeated=message.repeated,
         picture=None if picture is None else _grid(picture, "uint8", 3),
+        frozen=message.frozen,
+        blind=message.blind,
+        tags=tags if message.searched_for_tags else None,
     )
 
 
 def read_forecast(message: Any) -> Forecast:
-    """From an emag_ros/HandForecast, which has no frame number, boxes or measured homography."""
+    """Read an emag_ros/HandForecast, which has no frame number, objects or measured homography."""
     if message.status not in _STATUSES:
         raise EmagError(f"status is {message.status}: not a status that this release knows")
+    pose = message.head_pose if message.has_head_pose else None
     return Forecast(
         frame=0,
         stamp=seconds(message.header.stamp),
@@ -69,7 +76,19 @@ def read_forecast(message: Any) -> Forecast:
         point_frame=message.point_frame_id,
         depth_missing=message.depth_missing,
         transform_missing=message.transform_missing,
+        problem=message.problem,
+        degraded_reason=message.degraded_reason,
+        camera=Camera.from_info(message.camera_info) if message.has_camera_info else None,
+        head_pose=pose and _numbers(read_pose(pose.pose).ravel()),
+        head_pose_cov=pose and _numbers(pose.covariance),
+        pose_source=message.pose_source,
+        pose_age=seconds(message.pose_age),
     )
+
+
+def read_pose(pose: Any) -> Array:
+    """The (4, 4) matrix of a geometry_msgs/Pose."""
+    return pose_matrix(_xyz(pose.position), (*_xyz(pose.orientation), pose.orientation.w))
 
 
 def _hand(hand: Any) -> Hand | None:
@@ -88,8 +107,17 @@ def _hand(hand: Any) -> Hand | None:
         )
         for waypoint in hand.waypoints
     )
-    xy = (hand.position.x, hand.position.y)
-    return Hand(None, hand.confidence, xy, seconds(hand.unseen_for), waypoints, _point(hand))
+    return Hand(
+        box=tuple(_box(hand.box)[:4]) if hand.has_box else None,
+        score=hand.confidence,
+        xy=(hand.position.x, hand.position.y),
+        unseen_for=seconds(hand.unseen_for),
+        waypoints=waypoints,
+        point=_point(hand),
+        range_source=hand.range_source or None,
+        radius=hand.radius or None,
+        velocity=_xyz(hand.velocity) if hand.has_velocity else None,
+    )
 
 
 def _point(owner: Any) -> Point | None:

@@ -1,14 +1,16 @@
 """Records as messages, made of whichever classes `types` gives: rclpy's or rosbags'."""
 
 import array
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import cv2
 import numpy as np
 
 from emag_ros.core.arrays import Array
+from emag_ros.core.camera import Camera
 from emag_ros.core.observation import Observation, ObservedHand
+from emag_ros.core.pose import quaternion_of
 from emag_ros.forecasting.forecast import Forecast, Hand, Numbers, Point, Status, Waypoint
 
 Types = Callable[[str], Callable[..., Any]]  # "std_msgs/Header" -> its constructor
@@ -42,6 +44,49 @@ class MessageWriter:
     def xyz(self, values: Numbers, type_name: str = "geometry_msgs/Point") -> Any:
         """A Point or a Vector3."""
         return self.make(type_name, x=values[0], y=values[1], z=values[2])
+
+    def quaternion(self, pose: Array) -> Any:
+        """The geometry_msgs/Quaternion of a pose or a rotation matrix."""
+        x, y, z, w = quaternion_of(pose).tolist()
+        return self.make("geometry_msgs/Quaternion", x=x, y=y, z=z, w=w)
+
+    def pose(self, pose: Array) -> Any:
+        """The geometry_msgs/Pose of a (4, 4) matrix."""
+        position, orientation = self.xyz(pose[:3, 3].tolist()), self.quaternion(pose)
+        return self.make("geometry_msgs/Pose", position=position, orientation=orientation)
+
+    def transforms(self, header: Any, poses: Mapping[str, Array]) -> Any:
+        """A tf2_msgs/TFMessage with the poses (4, 4) of child frames in the header's frame."""
+        transforms = [
+            self.make(
+                "geometry_msgs/TransformStamped",
+                header=header,
+                child_frame_id=child,
+                transform=self.make(
+                    "geometry_msgs/Transform",
+                    translation=self.xyz(pose[:3, 3].tolist(), "geometry_msgs/Vector3"),
+                    rotation=self.quaternion(pose),
+                ),
+            )
+            for child, pose in poses.items()
+        ]
+        return self.make("tf2_msgs/TFMessage", transforms=transforms)
+
+    def camera_info(self, header: Any, camera: Camera) -> Any:
+        """The sensor_msgs/CameraInfo of a camera."""
+        width, height = camera.size or (0, 0)
+        model = "plumb_bob" if len(camera.distortion) == 5 else "rational_polynomial"
+        return self.make(
+            "sensor_msgs/CameraInfo",
+            header=header,
+            width=width,
+            height=height,
+            distortion_model="equidistant" if camera.fisheye else model,
+            d=array.array("d", camera.distortion),
+            k=camera.matrix.flatten(),
+            r=np.eye(3).ravel(),
+            p=(camera.matrix @ np.eye(3, 4)).ravel(),
+        )
 
     def image(self, header: Any, pixels: Array | None, encoding: str) -> Any:
         """sensor_msgs/Image; an empty one for None."""
@@ -94,6 +139,13 @@ class MessageWriter:
             ego_motion=ego_motion,
             flow=self.image(header, observation.flow, "32FC2"),
             thumbnail=self.image(header, observation.thumbnail, "bgr8"),
+            frozen=observation.frozen,
+            blind=observation.blind,
+            searched_for_tags=observation.tags is not None,
+            tags=[
+                self.make("emag_ros/Tag", id=int(tag.id), corners=tag.corners.astype(float).ravel())
+                for tag in observation.tags or ()
+            ],
         )
 
     def pictured_observation(self, observation: Any, picture: Array | None) -> Any:
@@ -121,8 +173,30 @@ class MessageWriter:
             point_frame_id=forecast.point_frame or header.frame_id,
             depth_missing=forecast.depth_missing,
             transform_missing=forecast.transform_missing,
+            problem=forecast.problem,
+            degraded_reason=forecast.degraded_reason,
+            **self._camera_fields(header, forecast),
             **{side: self._hand(hand) for side, hand in forecast.hands.items()},
         )
+
+    def _camera_fields(self, header: Any, forecast: Forecast) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        if forecast.camera:
+            info = self.camera_info(header, forecast.camera)
+            fields |= {"has_camera_info": True, "camera_info": info}
+        if forecast.head_pose:
+            pose = self.make(
+                "geometry_msgs/PoseWithCovariance",
+                pose=self.pose(np.reshape(forecast.head_pose, (4, 4))),
+                covariance=np.array(forecast.head_pose_cov or np.zeros(36)),
+            )
+            fields |= {
+                "has_head_pose": True,
+                "head_pose": pose,
+                "pose_source": forecast.pose_source,
+                "pose_age": self.duration(forecast.pose_age),
+            }
+        return fields
 
     def _box(self, box: Array, score: float) -> Any:
         x1, y1, x2, y2 = box.tolist()
@@ -135,6 +209,12 @@ class MessageWriter:
         return self.make("emag_ros/TrackedHand", valid=True, box=box, unseen_for=unseen_for)
 
     def _hand(self, hand: Hand) -> Any:
+        fields = self._point_fields(hand.point)
+        if hand.box:
+            fields |= {"has_box": True, "box": self._box(np.array(hand.box), hand.score)}
+        if hand.velocity:
+            velocity = self.xyz(hand.velocity, "geometry_msgs/Vector3")
+            fields |= {"has_velocity": True, "velocity": velocity}
         return self.make(
             "emag_ros/Hand",
             valid=True,
@@ -142,7 +222,9 @@ class MessageWriter:
             unseen_for=self.duration(hand.unseen_for),
             position=self._pixel(hand.xy),
             waypoints=list(map(self._waypoint, hand.waypoints)),
-            **self._point_fields(hand.point),
+            range_source=hand.range_source or "",
+            radius=float(hand.radius or 0),
+            **fields,
         )
 
     def _waypoint(self, waypoint: Waypoint) -> Any:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import is_dataclass
@@ -14,8 +15,8 @@ from emag_ros.core.frame import Frame
 from emag_ros.core.observation import Observation
 from emag_ros.forecasting.forecast import Forecast
 from emag_ros.messages.writing import MessageWriter
-from emag_ros.outputs.markers import marker_array
 from emag_ros.outputs.overlay import Overlay
+from emag_ros.outputs.topics import FORECAST_OUTPUTS, OBSERVATION_OUTPUTS, Output, Result
 from emag_ros.outputs.video_writer import VideoWriter
 
 FORMAT_VERSION = 1
@@ -30,6 +31,10 @@ CSV_COLUMNS = (
     *("in_view", "format_version"),
 )
 _FRAME_FIELDS = ("frame", "stamp", "size", "status", "homography", "objects", "left", "right")
+_WHERE_KNOWN = (
+    *("point_frame", "head_pose", "head_pose_cov", "pose_source", "pose_age"),
+    *("depth_missing", "transform_missing", "problem", "degraded_reason"),
+)
 
 
 @contextmanager
@@ -50,6 +55,7 @@ def open_results(path: Path, *, overwrite: bool = False) -> Iterator[Write]:
 def json_line(forecast: Forecast) -> str:
     """One frame's record, with every number as it is in Python."""
     record = {name: getattr(forecast, name) for name in (*_FRAME_FIELDS, "head_motion")}
+    record |= {name: value for name in _WHERE_KNOWN if (value := getattr(forecast, name))}
     return json.dumps({**record, "format_version": FORMAT_VERSION}, default=_fields) + "\n"
 
 
@@ -58,7 +64,7 @@ def _fields(record: Any) -> dict[str, Any]:
     return {
         name: value
         for name, value in vars(record).items()
-        if value is not None or name not in ("ray", "point")
+        if value is not None or name not in ("ray", "point", "range_source", "radius", "velocity")
     }
 
 
@@ -100,21 +106,17 @@ def _mcap(path: Path) -> Iterator[Write]:
     from emag_ros.outputs.mcap_writer import bag_types, mcap_writer  # slow to import
 
     messages, overlay = MessageWriter(bag_types), Overlay()
+    outputs: dict[str, Output[Any]] = {**OBSERVATION_OUTPUTS, **FORECAST_OUTPUTS}
     with mcap_writer(path, {"format_version": str(FORMAT_VERSION)}) as add:
 
         def write(frame: Frame, observation: Observation, forecast: Forecast) -> None:
             header = messages.header(frame.stamp_ns, frame.frame_id)
-            observed = messages.observation(header, observation)
-            drawn = overlay.draw(frame.image, observation, forecast)
-            topics = {
-                "boxes": observed.boxes,
-                "ego_motion": observed.ego_motion,
-                "hand_forecast": messages.forecast(header, forecast),
-                "markers": marker_array(messages, header, forecast),
-                "debug_image/compressed": messages.jpeg(header, drawn),
-            }
-            for topic, message in topics.items():
-                add(f"/emag/{topic}", message, frame.stamp_ns)
+            result = Result(messages, header, observation, forecast)
+            for topic, output in outputs.items():
+                if output.recorded and (message := output.make(result)) is not None:
+                    add(posixpath.join("/emag", topic), message, frame.stamp_ns)
+            drawn = messages.jpeg(header, overlay.draw(frame.image, observation, forecast))
+            add("/emag/debug_image/compressed", drawn, frame.stamp_ns)
 
         yield write
 

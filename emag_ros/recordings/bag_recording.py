@@ -5,34 +5,47 @@ from pathlib import Path
 
 from emag_ros.core.errors import EmagError
 from emag_ros.recordings.bag import Bag, BagMessage
+from emag_ros.recordings.bag_geometry import BagGeometry
 from emag_ros.recordings.images import ImageDecoder
 from emag_ros.recordings.message_types import VIDEO_TYPE
 from emag_ros.recordings.recording import Picture, Recording
+from emag_ros.spatial.settings import SpatialSettings
 
 
 class BagRecording(Recording):
     """The images of one topic, with their own stamps, or the log time where those are zero."""
 
-    def __init__(self, path: Path, topic: str | None) -> None:
+    def __init__(
+        self, path: Path, topic: str | None, geometry: SpatialSettings | None = None
+    ) -> None:
         self._bag = Bag(path)
         try:
             self.topic = self._bag.image_topic(topic)
+            self._geometry = geometry and BagGeometry(self._bag, self.topic, geometry)
         except EmagError:
             self.close()
             raise
         super().__init__(path, self._bag.message_counts[self.topic])
         self._decoder = ImageDecoder()
+        if self._geometry:
+            self.transforms = self._geometry.buffer.transforms
 
     def close(self) -> None:
         """Close the bag."""
         self._bag.close()
 
     def _read(self) -> Iterator[Picture | EmagError]:
+        if self._geometry:
+            yield from self._geometry.pictures(self._decode)
+            return
         for message in self._bag.messages([self.topic]):
-            try:
-                yield self._picture(message)
-            except EmagError as error:
-                yield error
+            yield from self._decode(message)
+
+    def _decode(self, message: BagMessage) -> Iterator[Picture | EmagError]:
+        try:
+            yield self._picture(message)
+        except EmagError as error:
+            yield error
 
     def _picture(self, recorded: BagMessage) -> Picture:
         message = self._bag.deserialize(recorded)

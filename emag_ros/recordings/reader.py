@@ -16,14 +16,18 @@ from emag_ros.recordings.paths import (
     visible_entries,
 )
 from emag_ros.recordings.recording import Recording
+from emag_ros.spatial.settings import SpatialSettings
 
 __all__ = ["Frame", "Recording", "find_recordings", "is_bag", "open_recording"]
 
 
-def open_recording(path: Path, topic: str | None = None, fps: float = 30.0) -> Recording:
+def open_recording(
+    path: Path, topic: str | None = None, fps: float = 30.0, geometry: SpatialSettings | None = None
+) -> Recording:
     """Open a video, a folder of frames or a bag.
 
     `topic` chooses among a bag's cameras. `fps` stamps frames that have no time of their own.
+    With `geometry`, a bag's frames carry the calibration, and the depth and pose that it asks for.
     """
     if not 0 < fps <= MAX_RATE:
         raise EmagError(f"fps is {fps}: it must be above 0 and at most {MAX_RATE}")
@@ -31,7 +35,9 @@ def open_recording(path: Path, topic: str | None = None, fps: float = 30.0) -> R
     if is_bag(path):
         from emag_ros.recordings.bag_recording import BagRecording
 
-        return BagRecording(path, topic)
+        return BagRecording(path, topic, geometry)
+    if geometry and geometry.depth_topic:
+        raise EmagError(f"{path}: it is not a bag, so it has no {geometry.depth_topic}")
     if path.is_dir():
         from emag_ros.recordings.frame_folder import FrameFolder
 

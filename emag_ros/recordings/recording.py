@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from emag_ros.core.arrays import Array
 from emag_ros.core.errors import EmagError
-from emag_ros.core.frame import Frame
+from emag_ros.core.frame import Frame, Geometry
+from emag_ros.spatial.transforms import TransformTree
 
 _LOG_PERIOD = 5.0  # seconds between reports of dropped frames
 
@@ -25,6 +26,7 @@ class Picture(NamedTuple):
     image: Array
     stamp_ns: int
     frame_id: str = "camera"
+    geometry: Geometry = Geometry()
 
 
 class Recording(ABC):
@@ -34,6 +36,7 @@ class Recording(ABC):
         self.path = path
         self.frame_count = frame_count  # as the recording declares it, for progress bars
         self.dropped = 0
+        self.transforms = TransformTree()  # a bag's, up to the frame last read
 
     def __iter__(self) -> Iterator[Frame]:
         first_error = None
@@ -42,7 +45,7 @@ class Recording(ABC):
         for index, item in enumerate(self._read()):
             if isinstance(item, Picture):
                 usable = True
-                yield Frame(index, *item)
+                yield Frame(index, item.image, item.stamp_ns, item.frame_id, **vars(item.geometry))
                 continue
             self.dropped += 1
             first_error = first_error or item

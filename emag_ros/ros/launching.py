@@ -28,6 +28,8 @@ ARGUMENTS = {
     "forecast_model": "An ONNX file, or hold, mean, cvm or kf.",
     "mounting": "How the camera's picture lies, such as upside_down.",
     "camera_info_topic": "For rays; the camera_info beside image_topic by default.",
+    "calibration": "A ROS camera YAML file, for a camera that sends no CameraInfo.",
+    "fov": "Degrees across the image, for a camera that has no calibration.",
     "depth_topic": "Depth aligned with the images, for 3D points.",
     "target_frame": "The TF frame of the 3D points.",
 }

@@ -3,17 +3,17 @@
 from pathlib import Path
 from typing import Any
 
-from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 
 from emag_ros.core.arrays import Array
 from emag_ros.messages.reading import seconds
-from emag_ros.msg import Boxes, EgoMotion, EgoObservation, PicturedObservation
+from emag_ros.outputs.topics import OBSERVATION_OUTPUTS, Observed
 from emag_ros.perception.perception import Perception
 from emag_ros.ros.wiring.base import EmagNode
 from emag_ros.ros.wiring.camera_feed import CameraFeed
 from emag_ros.ros.wiring.debug_image import DebugImage
 from emag_ros.ros.wiring.messages import MESSAGES
+from emag_ros.ros.wiring.outlets import Outlets
 from emag_ros.ros.wiring.parameters import PreprocessSettings
 
 
@@ -22,13 +22,7 @@ class PreprocessNode(EmagNode[PreprocessSettings]):
 
     def __init__(self, **options: Any) -> None:
         super().__init__("preprocess", PreprocessSettings(), **options)
-        self._observations = self.advertise(EgoObservation, "observation")
-        self._pictured = self.advertise(PicturedObservation, "pictured_observation")
-        # Each is a field of the observation, sent on its own for message_filters users.
-        self._parts = {
-            name: self.advertise(kind, name)
-            for name, kind in (("boxes", Boxes), ("flow", Image), ("ego_motion", EgoMotion))
-        }
+        self._outlets = Outlets(self, OBSERVATION_OUTPUTS)
         self._debug_image = DebugImage(self)
 
     def load(self, settings: PreprocessSettings) -> None:
@@ -53,14 +47,7 @@ class PreprocessNode(EmagNode[PreprocessSettings]):
         if observation is None:
             self.diagnostics.count("skipped")
             return
-        message = MESSAGES.observation(header, observation)
-        self._observations.publish(message)
-        if self._pictured.get_subscription_count():
-            self._pictured.publish(MESSAGES.pictured_observation(message, observation.picture))
-        for name, publisher in self._parts.items():
-            has_content = name != "flow" or observation.flow is not None
-            if has_content and publisher.get_subscription_count():
-                publisher.publish(getattr(message, name))
+        self._outlets.publish(Observed(MESSAGES, header, observation))
         self._debug_image.keep(header, image, observation)
         self.diagnostics.processed(header.stamp, began)
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from emag_ros.core.arrays import Array
 from emag_ros.core.boxes import centres, extents
+from emag_ros.core.observation import ObservedHand
+from emag_ros.spatial.ranging import Range, Sight
 
 LONGEST_REACH = 1.2  # anything further from the head is not the wearer's hand
 OLDEST_READING = 0.5  # seconds
@@ -15,12 +17,28 @@ _HAND_SHAPED_HOLE = 0.2  # more holes than round the box, as a share
 _CLEAR_OF_BENCH = 0.04
 _THICKNESS = 0.05
 _SAMPLES_A_SIDE = 32
+_SKIN_TO_CENTRE = 0.025  # a sensor sees the nearest part of the hand
 
 _FIT_SECONDS = 0.2
 _FASTEST = 2.0  # metres a second
 _MOMENTUM_SECONDS = 0.2  # a hand's present speed says little about it after that
 _READING_DEVIATION = 0.025  # the sensor's noise, and the hand's pose
 _DRIFT = 0.1  # the deviation after one second: a reach that hasn't begun
+
+
+class DepthRange:
+    """The `RangeSource` that reads a depth image."""
+
+    def read(self, hand: ObservedHand, sight: Sight) -> Range | None:
+        """The hand's range, unless there is no depth image or the hand is a hole in it."""
+        if sight.depth is None:
+            return None
+        box = hand.box / np.tile(sight.observation.view.size, 2)
+        along_axis = read_hand_depth(sight.depth, box)
+        (ray,), _ = sight.camera.rays(centres(hand.box)[None])
+        if along_axis is None or np.isnan(ray[2]):
+            return None
+        return Range(along_axis / ray[2] + _SKIN_TO_CENTRE, _READING_DEVIATION, "depth")
 
 
 def read_hand_depth(depth: Array, box: Array) -> float | None:

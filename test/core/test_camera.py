@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 from scenes import camera_info
 
-from emag_ros.core.camera import Camera, info_topic_beside, is_rectified
+from emag_ros.core.camera import Camera
 from emag_ros.core.errors import EmagError
+from emag_ros.core.topics import info_topic_beside, is_rectified
 from emag_ros.recordings.bag import Bag
 
 MATRIX = np.array([[400.0, 0, 322], [0, 410, 236], [0, 0, 1]])

@@ -4,7 +4,8 @@ import pytest
 from scenes import RATE, SIZE, camera_info
 
 from emag_ros.core.camera import Camera
-from emag_ros.forecasting.locator import Locator, pose_matrix, without_points
+from emag_ros.core.pose import pose_matrix
+from emag_ros.forecasting.locator import Locator
 from emag_ros.spatial.depth import RangeTrack, read_hand_depth
 
 BOX = np.array([0.4, 0.4, 0.6, 0.6])
@@ -95,7 +96,6 @@ def test_points_stop_soon_after_depth_does(sample, results, locator):
     locator.measure(results[0][0], sample[0].depth)
     located = locator.locate(results[10][1])
     assert located.right.point
-    assert [w.point for w in without_points(located).right.waypoints] == [None] * 4
     assert locator.locate(results[20][1]).right.point is None
 
 

@@ -1,16 +1,12 @@
-"""Rays and metres through the nodes. Depth and TF need packages that the ROS from PyPI lacks."""
+"""Rays and metres through the nodes."""
 
-import importlib.util
-
-import cv2
 import numpy as np
 import pytest
-from commands import emag
-from geometry_msgs.msg import TransformStamped
 from rclpy.qos import qos_profile_sensor_data
 from rig import rig
 from scenes import RATE, SIZE
 from sensor_msgs.msg import CameraInfo, Image
+from tf2_msgs.msg import TFMessage
 
 from emag_ros.messages.reading import read_forecast
 from emag_ros.ros.wiring.messages import MESSAGES
@@ -30,18 +26,6 @@ def calibrate(nodes, scene, image):
     return publisher, info
 
 
-def transform(header, pose):
-    turn = cv2.Rodrigues(pose[:3, :3])[0].ravel()
-    angle = np.linalg.norm(turn)
-    message = TransformStamped(child_frame_id=header.frame_id)
-    message.header.stamp, message.header.frame_id = header.stamp, "bench"
-    message.transform.translation = MESSAGES.xyz(pose[:3, 3].tolist(), "geometry_msgs/Vector3")
-    rotation = message.transform.rotation
-    rotation.x, rotation.y, rotation.z = (turn / angle * np.sin(angle / 2)).tolist()
-    rotation.w = float(np.cos(angle / 2))
-    return message
-
-
 def test_camera_info_beside_the_images_gives_rays_and_a_mismatch_one_warning(scene, images, capfd):
     with rig() as nodes:
         publisher, info = calibrate(nodes, scene, images[0])
@@ -55,21 +39,14 @@ def test_camera_info_beside_the_images_gives_rays_and_a_mismatch_one_warning(sce
             nodes.spin_for(0.05)
             forecast = nodes.forecast(image)
         assert not forecast.right.waypoints[0].has_ray
-    assert capfd.readouterr().err.count("no rays: the CameraInfo is for images of 640 x 240") == 1
-
-
-@pytest.mark.skipif(bool(importlib.util.find_spec("message_filters")), reason="it is installed")
-def test_depth_without_message_filters_is_refused_by_name():
-    assert "needs message_filters" in emag("run", "--depth-topic", "/depth", status=2).stderr
+    assert capfd.readouterr().err.count("no rays: the calibration is for images of 640 x 240") == 1
 
 
 @pytest.mark.parametrize("encoding", ["16UC1", "32FC1"])
 def test_depth_and_tf_give_points_and_their_absence_is_flagged(scene, sample, encoding):
-    pytest.importorskip("message_filters")
-    tf2_ros = pytest.importorskip("tf2_ros")
     with rig(depth_topic="cam/depth", target_frame="bench") as nodes:
         depths = nodes.node.create_publisher(Image, f"{nodes.namespace}/cam/depth", 10)
-        broadcaster = tf2_ros.TransformBroadcaster(nodes.node)
+        transforms = nodes.node.create_publisher(TFMessage, "/tf", 100)
         calibrate(nodes, scene, sample[0].image)
         nodes.wait_until(
             lambda: depths.get_subscription_count() and nodes.node.count_subscribers("/tf"),
@@ -84,9 +61,9 @@ def test_depth_and_tf_give_points_and_their_absence_is_flagged(scene, sample, en
                     stored = (metres * 1000).astype(np.uint16) if encoding == "16UC1" else metres
                     depths.publish(MESSAGES.image(message.header, stored, encoding))
                 if pose:
-                    broadcaster.sendTransform(
-                        transform(message.header, scene.camera_pose(index / RATE))
-                    )
+                    header = MESSAGES.header(nodes.stamp_ns, "bench")
+                    poses = {"optical": scene.camera_pose(index / RATE)}
+                    transforms.publish(MESSAGES.transforms(header, poses))
                 forecast = read_forecast(nodes.answer(message))
             return forecast
 
@@ -101,9 +78,9 @@ def test_depth_and_tf_give_points_and_their_absence_is_flagged(scene, sample, en
             assert forecast.right.point.xyz == pytest.approx(sample[44].hand_points[1], abs=0.04)
             assert all(waypoint.point for waypoint in forecast.right.waypoints)
 
-        lost = play(range(45, 48), pose=False)
+        lost = play(range(45, 56), pose=False)
         assert (lost.transform_missing, lost.depth_missing, lost.right.point) == (True, False, None)
-        blind = play(range(48, 70), depth=False)
+        blind = play(range(56, 78), depth=False)
         assert (blind.transform_missing, blind.depth_missing, blind.right.point) == (
             False,
             True,

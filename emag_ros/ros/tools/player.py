@@ -12,8 +12,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 from tqdm import tqdm
 
-from emag_ros.core.camera import info_topic_beside
 from emag_ros.core.errors import EmagError
+from emag_ros.core.topics import info_topic_beside
 from emag_ros.recordings.bag import Bag
 from emag_ros.recordings.reader import is_bag, open_recording
 from emag_ros.ros.wiring.messages import MESSAGES, message_class

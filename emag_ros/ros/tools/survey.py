@@ -9,8 +9,9 @@ from typing import Any
 import rclpy
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from emag_ros.core.camera import Camera, info_topic_beside, is_rectified
+from emag_ros.core.camera import Camera
 from emag_ros.core.errors import EmagError
+from emag_ros.core.topics import info_topic_beside, is_rectified
 from emag_ros.messages.reading import nanoseconds
 from emag_ros.recordings.images import ImageDecoder, is_depth
 from emag_ros.ros.tools.probe import Probe
@@ -27,8 +28,6 @@ from emag_ros.ros.wiring.subscriptions import (
 _OPTIONAL = {
     "emag_ros.msg": "no node can start: source your workspace, or pip install ./pip_ros",
     "launch_ros": "use emag run in place of ros2 launch",
-    "message_filters": "depth_topic can't be used",
-    "tf2_ros": "target_frame can't be used",
 }
 _DISCOVERY_SECONDS = 3.5  # Fast DDS may miss a peer until its next announcement, 3 s on
 _SLOWEST_USEFUL_RATE = 10.0

@@ -11,6 +11,7 @@ from emag_ros.core.settings import Setting, Settings, read_yaml, refuse_unknown,
 from emag_ros.core.view import MOUNTINGS
 from emag_ros.perception.tracker import BRIDGE_SECONDS
 from emag_ros.planning.governor import GovernorSettings
+from emag_ros.spatial.settings import SpatialSettings
 
 DEFAULT_IMAGE_TOPIC = "/camera/image_raw"
 
@@ -41,7 +42,7 @@ class _CameraNodeSettings(NodeSettings):
 
 @dataclass(frozen=True)
 class PreprocessSettings(_CameraNodeSettings):
-    """The preprocess node's."""
+    """The preprocess node's parameters."""
 
     detector_model: str = setting(
         "", "A detector's ONNX file. Empty for the shipped one.", live=True
@@ -55,18 +56,15 @@ class PreprocessSettings(_CameraNodeSettings):
 
 
 @dataclass(frozen=True)
-class ForecastSettings(_CameraNodeSettings):
-    """The forecast node's."""
+class ForecastSettings(SpatialSettings, _CameraNodeSettings):
+    """The forecast node's parameters."""
 
     forecast_model: str = setting(
         "default", "`default`, an ONNX file, or `hold`, `mean`, `cvm` or `kf`.", live=True
     )
-    camera_info_topic: str = setting("", "Empty for the `camera_info` beside `image_topic`.")
-    depth_topic: str = setting("", "Depth aligned with the images, for 3D points. Empty for none.")
-    depth_slop: float = setting(
-        0.02, "Seconds by which the stamps of a depth image and its frame may differ.", (0.0, 0.5)
+    depth_wait: float = setting(
+        0.1, "Seconds to wait for a depth image that is about to arrive.", (0.0, 0.5), live=True
     )
-    target_frame: str = setting("", "The TF frame of the 3D points. Empty for the optical frame.")
     transform_wait: float = setting(
         0.02, "Seconds to wait for a transform that is about to arrive.", (0.0, 0.5), live=True
     )
@@ -74,7 +72,7 @@ class ForecastSettings(_CameraNodeSettings):
 
 @dataclass(frozen=True)
 class SpeedScaleSettings(GovernorSettings, NodeSettings):
-    """The speed_scale node's."""
+    """The speed_scale node's parameters."""
 
     oldest_stamp: float = setting(
         0.5,

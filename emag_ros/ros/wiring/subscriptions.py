@@ -7,7 +7,7 @@ images from a reliable camera, so no fixed choice works.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from emag_ros.core.errors import EmagError
@@ -28,7 +28,10 @@ _LOOK_PERIOD = 0.1  # seconds
 
 
 class MatchingSubscription:
-    """While the node is active, follows the first of `topics` that has a publisher of `types`."""
+    """While the node is active, follows the first of `topics` that has a publisher of `types`.
+
+    With `latched`, it also takes what a transient-local publisher sent before.
+    """
 
     def __init__(
         self,
@@ -37,7 +40,10 @@ class MatchingSubscription:
         types: Sequence[str],
         callback: Callable[[Any], None],
         depth: int = QUEUE_DEPTH,
+        *,
+        latched: bool = False,
     ) -> None:
+        self._latched, self._durable = latched, False
         self._node, self._types, self._callback, self._depth = node, types, callback, depth
         self._topics = [resolve(node, topic) for topic in topics]
         self._offer: tuple[str, str, Any] | None = None
@@ -58,8 +64,15 @@ class MatchingSubscription:
     def _look(self) -> None:
         offers = ((topic, offer_on(self._node, topic, self._types)) for topic in self._topics)
         offer = next(((topic, *found) for topic, found in offers if found), None)
-        if offer is None or offer == self._offer:  # a camera that has gone may come back
+        if offer is None:  # a camera that has gone may come back
             return
+        durable = self._latched and all(
+            publisher.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL
+            for publisher in self._node.get_publishers_info_by_topic(offer[0])
+        )
+        if (offer, durable) == (self._offer, self._durable):
+            return
+        self._durable = durable
         self._unsubscribe()
         self._offer = topic, type_name, reliability = offer
         try:
@@ -71,6 +84,8 @@ class MatchingSubscription:
         # rclpy would declare the first camera's QoS as parameters, and force it on the next.
         options = QoSOverridingOptions.with_default_policies() if overrides else None
         qos = QoSProfile(depth=self._depth, reliability=reliability)
+        if durable:
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
         self._subscription = self._node.create_subscription(
             kind, topic, self._callback, qos, qos_overriding_options=options
         )
