@@ -1,6 +1,7 @@
 """How hands and head move. Any moment is computed directly, without replaying the past."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -24,6 +25,12 @@ class HandState:
     curl: float  # 0 open, 1 grasping
     held: int | None  # which of this hand's things it carries
     grip_poses: list[Array]  # for each thing, the pose of a hand that grips it
+
+
+class HandMotion(Protocol):
+    """Anything that says what a hand is doing at t seconds."""
+
+    def state(self, t: float) -> HandState: ...
 
 
 class HandTrajectory:
@@ -100,9 +107,7 @@ class HeadTrajectory:
 
     LEAD = 0.25  # seconds by which the gaze is ahead of the hands
 
-    def __init__(
-        self, rng: np.random.Generator, height: float, hands: list[HandTrajectory]
-    ) -> None:
+    def __init__(self, rng: np.random.Generator, height: float, hands: list[HandMotion]) -> None:
         self.home = np.array([0, -rng.uniform(0.5, 0.65) * height, height])
         self._hands = hands
         self._rates = rng.uniform(0.4, 2.2, (6, 3))  # radians a second

@@ -7,9 +7,9 @@ import numpy as np
 
 from emag_ros.core.arrays import Array
 from emag_ros.sample.bench import MATS, TEXEL, TEXEL_TO_BENCH, WOODS, paint_bench
-from emag_ros.sample.geometry import Body, bounding_box, rigid_pose
+from emag_ros.sample.geometry import Body, bounding_box, rigid_pose, transform
 from emag_ros.sample.hand import SKIN_TONES, Outfit, build_forearm, build_hand
-from emag_ros.sample.motion import PALM_THICKNESS, HandTrajectory, HeadTrajectory
+from emag_ros.sample.motion import PALM_THICKNESS, HandMotion, HandTrajectory, HeadTrajectory
 from emag_ros.sample.rendering import cast_shadows, draw_body
 from emag_ros.sample.things import build_thing
 
@@ -55,7 +55,7 @@ class Scene:
         light = rng.uniform((-0.6, -0.4, 1), (0.6, 0.3, 1))
         self._light = light / np.linalg.norm(light)
         self._things = [[build_thing(rng), build_thing(rng)] for _ in SIDES]
-        self._hands = [
+        self._hands: list[HandMotion] = [
             HandTrajectory(
                 rng, side, [thing.radii[0].max() for thing in things], 0.55 + head_height
             )
@@ -84,8 +84,12 @@ class Scene:
         return np.asarray(homography / homography[2, 2])
 
     def render(self, t: float) -> SampleFrame:
+        """The frame at t seconds."""
+        return self._render_among(self._clutter, t)
+
+    def _render_among(self, surroundings: list[Body], t: float) -> SampleFrame:
         view = np.linalg.inv(self.camera_pose(t))
-        bodies = list(self._clutter)
+        bodies = list(surroundings)
         hand_boxes, held_boxes = np.full((2, 2, 4), np.nan)
         for index, side in enumerate(SIDES):
             state = self._hands[index].state(t)
@@ -102,6 +106,8 @@ class Scene:
             elbow[:2] += 0.25 * state.pose[:2, 3]
             bodies.append(hand + build_forearm(state.pose, elbow, self._outfit))
 
+        # A body that reaches behind the lens can't be projected, and is far out of the picture.
+        bodies = [body for body in bodies if transform(view, body.ends)[..., 2].min() > 0.05]
         image, depth = self._render_bench(view)
         everything = sum(bodies[1:], bodies[0])
         image = cast_shadows(image, everything, self._light, self.camera_matrix, view)
