@@ -5,6 +5,7 @@ from pathlib import Path
 
 from emag_ros.core.arrays import Array
 from emag_ros.core.camera import Camera
+from emag_ros.core.clock import StampUnits
 from emag_ros.core.errors import EmagError
 from emag_ros.core.frame import Frame, Geometry
 from emag_ros.core.observation import Observation
@@ -24,6 +25,7 @@ _OPTICAL_FRAME = "camera"
 class Pipeline:
     """Perception and forecasting for one camera, in pixels and, given a calibration, in metres.
 
+    `detector_model` is `fast`, `accurate` or a model file.
     `forecast_model` is `default`, a model file, or a classical baseline: hold, mean, cvm or kf.
     `device` is auto, cpu, cuda or tensorrt. `mounting` is one of `core.view.MOUNTINGS`.
     `camera` is a calibration or its file; `fov`, in degrees across the image, stands in for one.
@@ -50,16 +52,16 @@ class Pipeline:
         self._settings = SpatialSettings(
             fov=fov or 0.0, target_frame=target_frame, depth_topic=depth_topic
         )
-        detector_path = Path(detector_model) if detector_model else None
-        self.perception = Perception(detector_path, device, mounting, bridge_seconds)
+        self.perception = Perception(detector_model, device, mounting, bridge_seconds)
         self.forecaster = Forecaster(load_forecast_model(forecast_model, device))
         self._metric = MetricForecaster(self.forecaster, self._settings, self._camera)
-        self._frames = 0
+        self.reset()
 
     def reset(self) -> None:
         """Forget the past: the next frame is frame 0."""
         self.perception.reset()
         self._metric.reset()
+        self._units = StampUnits()
         self._frames = 0
 
     def update(
@@ -74,6 +76,7 @@ class Pipeline:
         `depth` is aligned with the frame, at any resolution: metres as floats, or millimetres as
         uint16. `pose` (4, 4) leads from the optical frame into the one that points are wanted in.
         """
+        self._units.check(stamp_seconds)
         detected = self.perception.detect(bgr_image)
         geometry = self._geometry(depth, pose, (detected.view.width, detected.view.height))
         observation = self.perception.observe(detected, stamp_seconds)

@@ -187,6 +187,7 @@ def test_a_bench_without_hands_says_so(sample):
         (np.zeros((240, 320, 3), np.float32), 0, "float32"),
         (np.zeros((8, 320, 3), np.uint8), 0, "320 x 8"),
         (np.zeros((240, 320, 3), np.uint8), float("nan"), "stamp is nan"),
+        (np.zeros((240, 320, 3), np.uint8), 1.7e12, "milliseconds"),
     ],
 )
 def test_bad_input_is_refused_by_name(image, stamp, cause):

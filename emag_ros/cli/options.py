@@ -53,7 +53,11 @@ def add_clips(parser: argparse.ArgumentParser) -> None:
 
 def add_perception(parser: argparse.ArgumentParser) -> None:
     """What sees the frames, and with how much of the machine."""
-    parser.add_argument("--detector-model", type=Path, help="in place of the shipped detector")
+    parser.add_argument(
+        "--detector-model",
+        type=Path,
+        help="fast, accurate or an ONNX file; by default fast on a CPU and accurate on a GPU",
+    )
     parser.add_argument("--device", choices=DEVICES, default="auto")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     parser.add_argument("--cores", type=positive(int), default=cores, help="all by default")

@@ -2,7 +2,10 @@
 
 import enum
 import logging
+import math
 import time
+
+import numpy as np
 
 from emag_ros.core.errors import EmagError
 from emag_ros.core.limits import MAX_RATE
@@ -10,6 +13,9 @@ from emag_ros.core.limits import MAX_RATE
 LONGEST_GAP = 1.0  # seconds; after a longer one, the past says nothing of the present
 _LATEST_STRAGGLER = 0.3  # seconds; a frame from further back begins another past
 _FRAMES_TO_JUDGE_RATE = 100
+_REPEATS_TO_JUDGE_STUCK = 3
+_LATEST_STAMP = 1e11  # the year 5138 in seconds, and 1973 in milliseconds
+_GAPS_TO_JUDGE_UNITS = 5
 
 _log = logging.getLogger(__name__)
 
@@ -26,19 +32,21 @@ class Clock:
     """Follows a stream's stamps. `now` is the time of the last frame that was not skipped."""
 
     def __init__(self) -> None:
-        self._said_stamps_are_zero = False
+        self._said_stamps_are_stuck = False
         self.reset()
 
     def reset(self) -> None:
         """The next frame is a first frame."""
         self.now = float("-inf")
         self._straggler: float | None = None
-        self._first_zero_arrived: float | None = None
+        self._stamp, self._repeats, self._first_arrived = math.nan, 0, 0.0  # of one stamp
         self._frames_too_soon = 0
 
     def update(self, stamp: float) -> Step:
         """Take the next frame's stamp, in seconds."""
-        stamp = self._arrival_time_if_zero(stamp)
+        if not math.isfinite(stamp):
+            raise EmagError(f"the stamp is {stamp}: it must be a finite number of seconds")
+        stamp = self._arrival_time_if_stuck(float(stamp))
         interval = stamp - self.now
         straggler, self._straggler = self._straggler, None
         # A second late frame that follows on from the first is a short seek back.
@@ -56,15 +64,41 @@ class Clock:
             )
         return Step.NEXT if 0 < interval <= LONGEST_GAP else Step.RESTART
 
-    def _arrival_time_if_zero(self, stamp: float) -> float:
-        """One zero is how a video starts; two running are a camera that doesn't stamp."""
-        if stamp != 0:
-            self._first_zero_arrived = None
+    def _arrival_time_if_stuck(self, stamp: float) -> float:
+        """One zero is how a video starts, and a stamp may come twice. More is a broken clock."""
+        if stamp != self._stamp:
+            self._stamp, self._repeats, self._first_arrived = stamp, 0, time.monotonic()
             return stamp
-        if self._first_zero_arrived is None:
-            self._first_zero_arrived = time.monotonic()
+        self._repeats += 1
+        if stamp != 0 and self._repeats < _REPEATS_TO_JUDGE_STUCK:
             return stamp
-        if not self._said_stamps_are_zero:
-            self._said_stamps_are_zero = True
-            _log.warning("the images' stamps are all zero, so their arrival times are used")
-        return time.monotonic() - self._first_zero_arrived
+        if not self._said_stamps_are_stuck:
+            self._said_stamps_are_stuck = True
+            _log.warning("the images' stamps are all %.9g, so their arrival times are used", stamp)
+        return stamp + time.monotonic() - self._first_arrived
+
+
+class StampUnits:
+    """Refuses a program's stamps if they can't be seconds. A ROS stamp always is."""
+
+    def __init__(self) -> None:
+        self._last, self._gaps = math.nan, 0
+
+    def check(self, stamp: float) -> None:
+        """Take the next frame's stamp."""
+        if isinstance(stamp, np.floating) and np.spacing(abs(stamp)) > 1 / MAX_RATE:
+            raise EmagError(
+                f"the stamp is a {stamp.dtype}, which at {stamp:.0f} s only tells times "
+                f"{np.spacing(abs(stamp)):.3g} s apart: use a float64"
+            )
+        if math.isfinite(stamp) and stamp > _LATEST_STAMP:
+            raise EmagError(
+                f"the stamp is {stamp:.0f}: it must be in seconds, not milliseconds or nanoseconds"
+            )
+        interval, self._last = stamp - self._last, float(stamp)
+        self._gaps = self._gaps + 1 if interval > 2 * LONGEST_GAP else 0
+        if self._gaps >= _GAPS_TO_JUDGE_UNITS:
+            raise EmagError(
+                f"stamps keep coming about {interval:.0f} apart: they must be in seconds, not "
+                "milliseconds. For unrelated pictures, call reset() before each"
+            )

@@ -36,7 +36,7 @@ class Observation:
     flow: Array | None  # (h, w, 2) float32 pixels a second, on this frame's grid
     thumbnail: Array  # (h, w, 3) BGR
     repeated: bool = False  # the previous picture again
-    picture: Array | None = None  # BGR, as the detector saw it: twice the thumbnail's size
+    picture: Array | None = None  # BGR, twice the thumbnail's size
     frozen: bool = False  # the camera has been sending one picture again and again
     blind: bool = False  # the picture shows nothing: it is black, blank or smeared
     tags: tuple[TagSighting, ...] | None = None  # None when this frame was not searched

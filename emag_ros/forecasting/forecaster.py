@@ -11,7 +11,6 @@ from emag_ros.core.clock import LONGEST_GAP
 from emag_ros.core.models import Model
 from emag_ros.core.observation import Observation
 from emag_ros.core.view import View
-from emag_ros.forecasting import features
 from emag_ros.forecasting.forecast import (
     Degradation,
     Forecast,
@@ -22,9 +21,7 @@ from emag_ros.forecasting.forecast import (
     Status,
     Waypoint,
 )
-from emag_ros.forecasting.frame_feed import LiveFeed, reads_pictures
-from emag_ros.forecasting.history import History
-from emag_ros.forecasting.prediction import Prediction, predict
+from emag_ros.forecasting.prediction import LiveModel, Prediction
 
 WARM_UP_SECONDS = 0.5
 
@@ -39,10 +36,9 @@ class Forecaster:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._horizons: list[float] = model.description["horizons"]
-        self._history = History(model.description["lags"])
+        self._live = LiveModel(model)
+        self.description = self._live.description
         self._last: tuple[View, Forecast] | None = None  # of the last frame that was no repeat
-        self._feed = LiveFeed(model.description) if reads_pictures(model.description) else None
         self.update(_BLANK)  # a device's first run is slow, so it is done now
         self.reset()
 
@@ -54,18 +50,18 @@ class Forecaster:
         """The forecast after one more observation, numbered `frame`."""
         measured = None if observation.homography is None else _numbers(observation.homography)
         if not self.is_continued_by(observation):
-            self._history.reset()
-            if self._feed:
-                self._feed.reset()
+            self._live.reset()
         elif observation.repeated and self._last:
-            return replace(self._last[1], frame=frame, stamp=observation.time, homography=measured)
+            return replace(
+                self._last[1],
+                frame=frame,
+                stamp=observation.time,
+                homography=measured,
+                status=self._status(observation),
+                degraded_reason=_degradation(observation),
+            )
 
-        view = observation.view
-        row, appearance = features.encode(observation)
-        frames = self._feed.append(observation, row) if self._feed else None
-        self._history.append(observation.time, row)
-        steps = self._history.steps()
-        prediction = predict(self.model, steps, appearance[None], view.extent[None], frames)
+        view, prediction = observation.view, self._live.update(observation)
         head = homographies.in_coordinates(prediction.head_motion[0], view.to_pixels, view.to_units)
         forecast = Forecast(
             frame=frame,
@@ -76,7 +72,7 @@ class Forecaster:
             objects=tuple(HeldObject(_numbers(o[:4]), float(o[4])) for o in observation.objects),
             left=self._hand(observation, prediction, 0),
             right=self._hand(observation, prediction, 1),
-            head_motion=tuple(map(HeadMotion, self._horizons, map(_numbers, head))),
+            head_motion=tuple(map(HeadMotion, self.description.horizons, map(_numbers, head))),
             degraded_reason=_degradation(observation),
         )
         self._last = view, forecast
@@ -99,7 +95,7 @@ class Forecaster:
             return Status.DEGRADED
         if not any(observation.hands):
             return Status.NO_HANDS
-        return Status.WARMING_UP if self._history.seconds < WARM_UP_SECONDS else Status.OK
+        return Status.WARMING_UP if self._live.history.seconds < WARM_UP_SECONDS else Status.OK
 
     def _hand(self, observation: Observation, prediction: Prediction, side: int) -> Hand | None:
         hand = observation.hands[side]
@@ -116,7 +112,7 @@ class Forecaster:
 
         waypoints = map(
             Waypoint,
-            self._horizons,
+            self.description.horizons,
             points(prediction.positions),
             covariances(prediction.covariances),
             points(prediction.anchored),

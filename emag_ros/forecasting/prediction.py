@@ -7,10 +7,14 @@ import numpy as np
 
 from emag_ros.core import homographies
 from emag_ros.core.arrays import Array
+from emag_ros.core.descriptions import ForecasterDescription
 from emag_ros.core.models import WEIGHTS, Model, OnnxModel
+from emag_ros.core.observation import Observation
+from emag_ros.forecasting import features
 from emag_ros.forecasting.baselines import BASELINES
 from emag_ros.forecasting.features import CENTRE, hand_boxes
-from emag_ros.forecasting.frame_feed import FrameInputs
+from emag_ros.forecasting.frame_feed import FrameInputs, LiveFeed
+from emag_ros.forecasting.history import History
 
 SHIPPED_FORECASTER = WEIGHTS / "forecaster.onnx"
 
@@ -22,7 +26,7 @@ def load_forecast_model(name: str | Path, device: str = "auto") -> Model:
     """`default`, the name of a classical baseline, or the path of a model file."""
     if isinstance(name, str) and name.lower() in BASELINES:
         return BASELINES[name.lower()]()
-    path = SHIPPED_FORECASTER if name == "default" else Path(name)
+    path = SHIPPED_FORECASTER if name == "default" else Path(name).expanduser()
     return OnnxModel(path, "forecaster", device)
 
 
@@ -61,3 +65,27 @@ def predict(
         in_view,
         head,
     )
+
+
+class LiveModel:
+    """A forecast model with what it remembers of one stream: the history, and any pictures."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.description = ForecasterDescription.of(model.description)
+        self.history = History(self.description.lags)
+        self._feed = LiveFeed(model.description) if self.description.reads_pictures else None
+
+    def reset(self) -> None:
+        """Forget every frame."""
+        self.history.reset()
+        if self._feed:
+            self._feed.reset()
+
+    def update(self, observation: Observation) -> Prediction:
+        """The prediction for the one window that ends with a new frame."""
+        row, appearance = features.encode(observation)
+        frames = self._feed.append(observation, row) if self._feed else None
+        self.history.append(observation.time, row)
+        extent = observation.view.extent
+        return predict(self._model, self.history.steps(), appearance[None], extent[None], frames)

@@ -1,16 +1,30 @@
 """Finds candidates for the wearer's hands, and the things that they hold, in one picture."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
+import cv2
 import numpy as np
 
 from emag_ros.core.arrays import Array
-from emag_ros.core.boxes import iou
-from emag_ros.core.models import Model
+from emag_ros.core.boxes import extents
+from emag_ros.core.descriptions import DetectorDescription
+from emag_ros.core.models import WEIGHTS, Model, may_use_gpu
 from emag_ros.perception.scaling import resize, working_size
 
 MAX_OBJECTS = 2
 _SAME_OBJECT_IOU = 0.4
+
+_SHIPPED = {"fast": "detector", "accurate": "accurate"}  # the files' stems
+
+
+def detector_file(name: str | Path | None, device: str = "auto") -> Path:
+    """The file of `fast`, `accurate` or a path. The default is fast on a CPU, accurate on a GPU."""
+    if name and str(name).lower() not in _SHIPPED:
+        return Path(name).expanduser()
+    on_gpu = may_use_gpu(device)
+    stem = _SHIPPED[str(name or ("accurate" if on_gpu else "fast")).lower()]
+    return WEIGHTS / (f"{stem}.onnx" if on_gpu else f"{stem}_int8.onnx")
 
 
 @dataclass(frozen=True)
@@ -26,16 +40,14 @@ class Detector:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.hand_threshold: float = model.description["hand_threshold"]
-        self._object_threshold: float = model.description["object_threshold"]
+        self._description = DetectorDescription.of(model.description)
+        self.hand_threshold = self._description.hand_threshold
 
     def shrink(self, image: Array) -> Array:
         """The picture at the size that the model wants, which keeps its aspect."""
         height, width = image.shape[:2]
-        description = self.model.description
-        return resize(
-            image, working_size(width, height, description["area"], description["multiple"])
-        )
+        area, multiple = self._description.area, self._description.multiple
+        return resize(image, working_size(width, height, area, multiple))
 
     def detect(self, small: Array) -> Detections:
         """Search an upright BGR picture that `shrink` gave."""
@@ -44,8 +56,10 @@ class Detector:
         for table in hands, objects:
             table[:, :4] = np.clip(table[:, :4] / size, 0, 1)
 
-        kept: list[Array] = []
-        for candidate in objects[objects[:, 4] >= self._object_threshold]:
-            if all(iou(candidate, other) < _SAME_OBJECT_IOU for other in kept):
-                kept.append(candidate)
-        return Detections(hands, np.array(kept[:MAX_OBJECTS], np.float32).reshape(-1, 5))
+        kept = cv2.dnn.NMSBoxes(
+            np.column_stack([objects[:, :2], extents(objects)]).tolist(),
+            objects[:, 4].tolist(),
+            self._description.object_threshold,
+            _SAME_OBJECT_IOU,
+        )
+        return Detections(hands, objects[np.array(kept, int).ravel()[:MAX_OBJECTS]])

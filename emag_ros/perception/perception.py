@@ -1,6 +1,5 @@
 """Turns a stream of frames into Observations."""
 
-import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,16 +11,20 @@ from emag_ros.core.clock import Clock, Step
 from emag_ros.core.errors import EmagError
 from emag_ros.core.homographies import in_coordinates
 from emag_ros.core.limits import check_size
-from emag_ros.core.models import WEIGHTS, OnnxModel, may_use_gpu
+from emag_ros.core.models import WEIGHTS, OnnxModel
 from emag_ros.core.observation import Observation, ObservedHand
 from emag_ros.core.view import View
-from emag_ros.perception.detector import Detections, Detector
+from emag_ros.perception.detector import Detections, Detector, detector_file
 from emag_ros.perception.ego_motion import estimate_homography
 from emag_ros.perception.flow import DenseFlow, mean_flow
+from emag_ros.perception.health import FreezeWatch, StereoCheck, is_blind
+from emag_ros.perception.scaling import resize, working_size
 from emag_ros.perception.tracker import BRIDGE_SECONDS, HandTracker
 
 SHIPPED_DETECTOR = WEIGHTS / "detector.onnx"
-SHIPPED_INT8_DETECTOR = WEIGHTS / "detector_int8.onnx"  # the same network, for CPUs
+
+# Flow, and all that a forecaster sees, have this size whatever the detector's.
+_PICTURE_AREA, _PICTURE_MULTIPLE = 256 * 256, 32
 
 # A repeat survives video compression as a change far smaller than the frames before it had.
 _REPEAT_SHARE_OF_CHANGE = 0.25
@@ -36,6 +39,7 @@ class DetectedFrame:
     picture: Array
     thumbnail: Array
     grey: Array  # the thumbnail
+    blind: bool
     hands: Array  # (K, 6) candidates
     objects: Array  # (N, 5)
 
@@ -45,18 +49,18 @@ class Perception:
 
     def __init__(
         self,
-        detector_model: Path | None = None,
+        detector_model: str | Path | None = None,
         device: str = "auto",
         mounting: str = "upright",
         bridge_seconds: float = BRIDGE_SECONDS,
     ) -> None:
-        shipped = SHIPPED_DETECTOR if may_use_gpu(device) else SHIPPED_INT8_DETECTOR
-        self.detector_path = detector_model or shipped
+        self.detector_path = detector_file(detector_model, device)
         self.detector = Detector(OnnxModel(self.detector_path, "detector", device))
         self.tracker = HandTracker(self.detector.hand_threshold, bridge_seconds)
         self.mounting = mounting
         self._clock = Clock()
         self._flow = DenseFlow()
+        self._freeze, self._stereo = FreezeWatch(), StereoCheck()
         self._previous: tuple[DetectedFrame, Observation] | None = None  # repeats aside
         self._previous_change = 0.0
         self.detect(np.zeros((480, 640, 3), np.uint8))  # a device's first run is slow
@@ -64,6 +68,7 @@ class Perception:
     def reset(self) -> None:
         """Forget the past."""
         self._clock.reset()
+        self._freeze.reset()
 
     def update(self, image: Array, stamp: float) -> Observation | None:
         """Observe a BGR frame. None when it is skipped: its stamp is repeated or out of order."""
@@ -77,21 +82,29 @@ class Perception:
         _check_image(image)
         view = View(image.shape[1], image.shape[0], self.mounting)
         small = self.detector.shrink(image)
+        size = working_size(view.width, view.height, _PICTURE_AREA, _PICTURE_MULTIPLE)
+        picture = small if small.shape[1::-1] == size else resize(image, size)
         if found is None:
             found = self.detector.detect(view.upright(small))
             for table in found.hands, found.objects:
                 table[:, :4] = view.from_upright(table[:, :4])
-        thumbnail = cv2.resize(small, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        thumbnail = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         grey = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY)
-        return DetectedFrame(view, small, thumbnail, grey, found.hands, found.objects)
+        return DetectedFrame(
+            view, picture, thumbnail, grey, is_blind(grey), found.hands, found.objects
+        )
 
     def observe(self, detected: DetectedFrame, stamp: float) -> Observation | None:
         """The second half of `update`, which takes the frames in order."""
-        if not math.isfinite(stamp):
-            raise EmagError(f"the stamp is {stamp}: it must be a finite number of seconds")
+        if not detected.blind:
+            self._stereo.check(detected.grey, detected.view)
         step = self._clock.update(stamp)
         if step is Step.SKIP:
             return None
+        frozen = self._freeze.update(detected.picture, self._clock.now)
+        return replace(self._observe(detected, step), frozen=frozen, blind=detected.blind)
+
+    def _observe(self, detected: DetectedFrame, step: Step) -> Observation:
         if (
             step is Step.RESTART
             or self._previous is None

@@ -9,7 +9,6 @@ from emag_ros.core.frame import Geometry
 from emag_ros.core.observation import Observation
 from emag_ros.core.topics import is_rectified
 from emag_ros.forecasting.forecaster import Forecaster
-from emag_ros.forecasting.frame_feed import reads_pictures
 from emag_ros.forecasting.metric import MetricForecaster
 from emag_ros.forecasting.prediction import load_forecast_model
 from emag_ros.messages.reading import read_observation
@@ -42,7 +41,7 @@ class ForecastNode(EmagNode[ForecastSettings]):
             rectified = is_rectified(settings.image_topic)
             camera = Camera.from_file(settings.calibration, rectified=rectified)
         self._forecaster = MetricForecaster(Forecaster(model), settings, camera)
-        pictured = reads_pictures(model.description)
+        pictured = self._forecaster.forecaster.description.reads_pictures
         # A model with CNNs may be slower than the camera, so it takes only the newest frame.
         self._topics = ["pictured_observation" if pictured else "observation"]
         self._depth = 1 if pictured else QUEUE_DEPTH

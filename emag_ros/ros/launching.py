@@ -24,7 +24,7 @@ ARGUMENTS = {
     "namespace": "Of the nodes and their topics; emag by default. One for each wearer.",
     "params_file": "A ROS parameter file, like config/forecast.yaml. Arguments override it.",
     "device": "auto, cpu, cuda or tensorrt.",
-    "detector_model": "A detector's ONNX file.",
+    "detector_model": "fast (a CPU's default), accurate (a GPU's) or an ONNX file.",
     "forecast_model": "An ONNX file, or hold, mean, cvm or kf.",
     "mounting": "How the camera's picture lies, such as upside_down.",
     "camera_info_topic": "For rays; the camera_info beside image_topic by default.",

@@ -1,6 +1,5 @@
 """The preprocess node: images in, observations out."""
 
-from pathlib import Path
 from typing import Any
 
 from std_srvs.srv import Trigger
@@ -27,9 +26,8 @@ class PreprocessNode(EmagNode[PreprocessSettings]):
 
     def load(self, settings: PreprocessSettings) -> None:
         """Load the detector."""
-        model = Path(settings.detector_model) if settings.detector_model else None
         self._perception = Perception(
-            model, settings.device, settings.mounting, settings.bridge_seconds
+            settings.detector_model, settings.device, settings.mounting, settings.bridge_seconds
         )
         device = self.diagnostics.facts["device"] = self._perception.detector.model.device
         self.get_logger().info(f"detecting on {device}")

@@ -5,9 +5,13 @@ import onnxruntime
 import pytest
 
 from emag_ros import EmagError, Pipeline
-from emag_ros.core.models import WEIGHTS, BoundBuffers
+from emag_ros.core.descriptions import DetectorDescription
+from emag_ros.core.models import WEIGHTS, may_use_gpu
+from emag_ros.core.providers import tensorrt_options
 from emag_ros.forecasting.prediction import SHIPPED_FORECASTER
+from emag_ros.perception.detector import detector_file
 from emag_ros.perception.perception import SHIPPED_DETECTOR
+from emag_ros.perception.scaling import working_size
 
 
 def edited(source, path, old, new):
@@ -66,7 +70,7 @@ def test_an_unusable_gpu_is_an_error_that_says_why(device):
 
 
 def test_a_gpu_gives_the_cpus_forecast(sample):
-    on_gpu = Pipeline(device="auto")
+    on_gpu = Pipeline(device="auto", detector_model="fast")
     if on_gpu.perception.detector.model.device == "cpu":
         pytest.skip("no usable GPU")
     forecasts = [
@@ -81,13 +85,43 @@ def test_shipped_models_hold_no_trace_of_the_machine_that_made_them(path):
     assert b"site-packages" not in path.read_bytes()
 
 
-def test_bound_buffers_give_a_plain_runs_outputs_through_changes_of_shape(sample):
-    """In the CPU's memory, so that it runs without a GPU."""
-    session = onnxruntime.InferenceSession(SHIPPED_DETECTOR, providers=["CPUExecutionProvider"])
-    bound = BoundBuffers(session, "cpu")
-    images = [
-        sample[index].image[None, :height] for index, height in ((0, 224), (50, 224), (0, 192))
-    ]
-    outputs = [bound.run({"image": image}) for image in images]
-    for image, (hands, _) in zip(images, outputs, strict=True):
-        assert hands == pytest.approx(session.run(None, {"image": image})[0])
+def test_a_description_of_the_wrong_types_is_refused(tmp_path):
+    odd = edited(
+        SHIPPED_FORECASTER, tmp_path / "m.onnx", b'"horizons": [0.25', b'"horizons": ["25"'
+    )
+    with pytest.raises(EmagError, match=r"m\.onnx: .* has '25' for horizons"):
+        Pipeline(forecast_model=odd)
+
+
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [("", "detector_int8"), ("Fast", "detector_int8"), ("accurate", "accurate_int8")],
+)
+def test_a_cpu_gets_the_int8_file_of_a_named_detector(name, file):
+    assert detector_file(name, "cpu") == WEIGHTS / f"{file}.onnx"
+
+
+@pytest.mark.filterwarnings("ignore:Specified provider")
+@pytest.mark.skipif(
+    "CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="there is a GPU build"
+)
+def test_a_gpu_build_whose_cuda_does_not_start_gets_the_cpus_detector(monkeypatch):
+    offered = ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: offered)
+    may_use_gpu.cache_clear()
+    assert detector_file(None, "auto").name == "detector_int8.onnx"
+    assert detector_file(None, "cuda").name == "accurate.onnx"
+    assert detector_file("fast", "cuda").name == "detector.onnx"
+    may_use_gpu.cache_clear()
+
+
+def test_tensorrt_keeps_one_engine_for_each_content_and_any_usual_aspect(tmp_path):
+    description, caches = DetectorDescription(256 * 256, 14, 0.5, 0.5), set()
+    for content in b"first", b"retrained", b"first":
+        (tmp_path / "m.onnx").write_bytes(content)
+        options = tensorrt_options(tmp_path / "m.onnx", description)
+        caches.add(options["trt_engine_cache_path"])
+    assert len(caches) == 2
+    low, high = (int(options[f"trt_profile_{b}_shapes"].split("x")[1]) for b in ("min", "max"))
+    for size in (640, 480), (1080, 1920), (2000, 500):
+        assert all(low <= side <= high for side in working_size(*size, 256 * 256, 14))

@@ -45,7 +45,9 @@ class PreprocessSettings(_CameraNodeSettings):
     """The preprocess node's parameters."""
 
     detector_model: str = setting(
-        "", "A detector's ONNX file. Empty for the shipped one.", live=True
+        "",
+        "`fast`, `accurate` or an ONNX file. Empty for `fast` on a CPU and `accurate` on a GPU.",
+        live=True,
     )
     mounting: str = setting(
         "upright", "How the camera's picture lies.", choices=tuple(MOUNTINGS), live=True
