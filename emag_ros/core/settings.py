@@ -5,7 +5,10 @@ Checking, ROS parameters, training recipes and the reference pages all follow fr
 
 import dataclasses
 import difflib
+import logging
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +19,8 @@ from emag_ros.core.errors import EmagError
 
 Value = TypeVar("Value")
 Self = TypeVar("Self", bound="Settings")
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,11 +40,7 @@ class Setting:
                 raise EmagError(f"{name} is {value!r}: it must be a list")
             item = dataclasses.replace(self, default=self.default[0] if self.default else "")
             return tuple(item.checked(name, entry) for entry in value)
-        if isinstance(self.default, float) and not isinstance(value, bool):
-            try:
-                value = float(value)  # YAML reads 1e-3 as text, and 1 as an integer
-            except (TypeError, ValueError):
-                raise EmagError(f"{name} is {value!r}: it must be a number") from None
+        value = _converted(value, type(self.default))
         if type(value) is not type(self.default):
             kind = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
             raise EmagError(f"{name} is {value!r}: it must be {kind[type(self.default)]}")
@@ -48,6 +49,17 @@ class Setting:
         if self.choices and (value := str(value).lower()) not in self.choices:
             raise EmagError(f"{name} is {value!r}: it must be one of {', '.join(self.choices)}")
         return value
+
+
+def _converted(value: Any, kind: type) -> Any:
+    """`value` as that type, if it means the same there. YAML reads 1e4 as text, for one."""
+    if kind is bool and isinstance(value, str):
+        return {"true": True, "false": False}.get(value.strip().lower(), value)
+    if kind in (int, float) and type(value) in (int, float, str) and type(value) is not kind:
+        with suppress(ValueError, OverflowError):
+            if kind is float or float(value).is_integer():
+                return kind(float(value))
+    return value
 
 
 def setting(
@@ -95,7 +107,8 @@ def refuse_unknown(names: Iterable[str], known: Iterable[str], what: str = "a se
 def read_yaml(path: Path) -> dict[str, Any]:
     """A YAML file of `name: value` lines. Plain names are read in any letter case."""
     try:
-        document = yaml.safe_load(path.read_bytes())
+        with path.open("rb") as file:
+            document = yaml.load(file, _Loader)
     except yaml.YAMLError as error:
         raise EmagError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(document, dict | None):
@@ -104,3 +117,26 @@ def read_yaml(path: Path) -> dict[str, Any]:
         str(name).lower() if str(name).isidentifier() else name: value
         for name, value in (document or {}).items()
     }
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads 010 as ten, not as octal, and joins a section that is written twice, as ROS does."""
+
+    def construct_yaml_int(self, node: yaml.ScalarNode) -> int:
+        is_padded = re.fullmatch(r"[-+]?0\d+", node.value)
+        return int(node.value) if is_padded else super().construct_yaml_int(node)
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        earlier: dict[str, yaml.Node] = {}
+        for key, value in node.value:
+            before = earlier.get(name := str(key.value))
+            if isinstance(before, yaml.MappingNode) and isinstance(value, yaml.MappingNode):
+                value.value = before.value + value.value
+            elif before is not None:
+                line = key.start_mark.line + 1
+                _log.warning("%s: %s is set again on line %d, which counts", self.name, name, line)
+            earlier[name] = value
+        super().flatten_mapping(node)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_yaml_int)
