@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from emag_ros.core.errors import REFUSED, EmagError
 
@@ -23,9 +24,7 @@ _MISSING = {
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one subcommand, and return the exit status."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are tiny, and idle pools spin
-    # Both close the outputs. A shell script's background job starts with SIGINT ignored.
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, signal.default_int_handler)
+    _stop_on_signals()
     _log_to_stderr()
     try:
         options = parser().parse_args(arguments)
@@ -71,6 +70,22 @@ def parser() -> argparse.ArgumentParser:
     return root
 
 
+def _stop_on_signals() -> None:
+    """A kill or a lost terminal closes the outputs, as Ctrl-C does."""
+    numbers = [signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        numbers.append(signal.SIGHUP)
+
+    def stop(*_: object) -> None:
+        for number in numbers:  # these often come twice, and the second would spoil the closing
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    # A shell script's background job starts with SIGINT ignored, so it is set too.
+    for number in signal.SIGINT, *numbers:
+        signal.signal(number, stop)
+
+
 def _log_to_stderr() -> None:
     log = logging.getLogger("emag_ros")
     log.setLevel(logging.INFO)
@@ -83,7 +98,8 @@ class _AboveProgressBars(logging.Handler):
         from tqdm import tqdm
 
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(prefix + record.getMessage(), sys.stderr)
+        with suppress(OSError):  # the terminal has gone, which must not cost the results
+            tqdm.write(prefix + record.getMessage(), sys.stderr)
 
 
 if __name__ == "__main__":

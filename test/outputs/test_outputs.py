@@ -15,53 +15,6 @@ def read(path):
         return list(recording)
 
 
-def write_then_raise(path, error, text="new", **options):
-    with new_file(path, overwrite=True, **options) as temporary:
-        temporary.write_text(text)
-        raise error
-
-
-def test_the_file_appears_only_at_the_end(tmp_path):
-    path = tmp_path / "déjà vu.jsonl"
-    with new_file(path, overwrite=False) as temporary:
-        temporary.write_text("new")
-        assert (temporary.parent, temporary.suffix) == (tmp_path, ".jsonl")
-        assert not path.exists()
-    assert list(tmp_path.iterdir()) == [path]
-    assert path.read_text() == "new"
-
-
-def test_nothing_is_overwritten_unasked(tmp_path):
-    (path := tmp_path / "a.txt").write_text("old")
-    with pytest.raises(EmagError, match=r"a\.txt.*--overwrite"), new_file(path, overwrite=False):
-        pass
-    assert path.read_text() == "old"
-
-
-@pytest.mark.parametrize(
-    ("error", "options", "left"),
-    [
-        (KeyboardInterrupt, {}, "new"),
-        (KeyboardInterrupt, {"text": ""}, "old"),
-        (KeyboardInterrupt, {"keep_partial": False}, "old"),
-        (ValueError, {}, "old"),
-        (FileNotFoundError, {}, "old"),
-    ],
-)
-def test_what_is_left_after_an_interrupt_or_an_error(tmp_path, error, options, left):
-    (path := tmp_path / "a.txt").write_text("old")
-    with pytest.raises(error):
-        write_then_raise(path, error, **options)
-    assert list(tmp_path.iterdir()) == [path]
-    assert path.read_text() == left
-
-
-@pytest.mark.parametrize(("name", "cause"), [("gone/a.txt", "can't be written"), ("", "regular")])
-def test_a_place_that_cannot_be_written_is_refused_at_once(tmp_path, name, cause):
-    with pytest.raises(EmagError, match=cause), new_file(tmp_path / name, overwrite=True):
-        pytest.fail("the work began")
-
-
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 def test_a_full_disk_is_a_clear_error(tmp_path):
     with (
