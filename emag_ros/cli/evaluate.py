@@ -123,6 +123,6 @@ def _evaluate_detectors(options: argparse.Namespace) -> None:
 
 def _report(tables: list[Table], folder: Path | None) -> None:
     tables = [table for table in tables if table.rows]
-    print("\n".join(table.markdown() for table in tables))
-    if folder:
+    if folder:  # first, since a pipe's reader may stop reading
         save_tables(tables, folder)
+    print("\n".join(table.markdown() for table in tables))

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,9 +12,12 @@ from emag_ros.core.files import new_file
 
 FORMAT_VERSION = 1
 
+_LINE_BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")  # and other control characters
+_MARKUP = re.compile(r"[\\|<&\[*`~$]|(?<![^\W_])_|_(?![^\W_])")  # in a word, _ is no markup
+
 
 class Figure(NamedTuple):
-    """A measurement with its 95% interval."""
+    """A measurement with its 95% interval, whose ends are NaN where there is none."""
 
     value: float
     low: float
@@ -28,15 +32,15 @@ class Table:
     rows: dict[str, dict[str, Figure | float]] = field(default_factory=dict)
 
     def markdown(self) -> str:
-        """With the columns aligned, for a terminal too."""
+        """Return the table with its columns aligned, so that it reads in a terminal too."""
         columns = list(dict.fromkeys(column for row in self.rows.values() for column in row))
         lines = [["", *columns]]
         lines += [[name, *(_text(row.get(c)) for c in columns)] for name, row in self.rows.items()]
-        lines = [[cell.replace("|", "\\|") for cell in line] for line in lines]
+        lines = [list(map(_escaped, line)) for line in lines]
         widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * width for width in widths])
         body = ["| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines]
-        return "\n".join([f"### {self.title}", "", *body, ""])
+        return "\n".join([f"### {_escaped(self.title)}", "", *body, ""])
 
 
 def save_tables(tables: Sequence[Table], folder: Path) -> None:
@@ -57,12 +61,17 @@ def save_tables(tables: Sequence[Table], folder: Path) -> None:
             path.write_text(text, encoding="utf-8")
 
 
+def _escaped(text: str) -> str:
+    """Names come from users' files, and must stay plain text on one line."""
+    return _MARKUP.sub(r"\\\g<0>", _LINE_BREAKS.sub(" ", text))
+
+
 def _text(cell: Figure | float | None) -> str:
     value = cell.value if isinstance(cell, Figure) else cell
     if value is None or math.isnan(value):
         return ""
     digits = 0 if isinstance(value, int) else 3 - (value >= 1.5) - (value >= 10) - (value >= 100)
-    if isinstance(cell, Figure):
+    if isinstance(cell, Figure) and not math.isnan(cell.low):
         return f"{value:.{digits}f} ({cell.low:.{digits}f}–{cell.high:.{digits}f})"
     return f"{value:.{digits}f}"
 

@@ -15,7 +15,7 @@ def digest(*items: Any) -> str:
     """Return 16 hexadecimal digits that change when the content of any item does.
 
     An item is a path, an array, a plain value, or a list, tuple, mapping or dataclass of items.
-    A path stands for its file's bytes, or its folder's files, wherever it has been moved to.
+    A path stands for its file's bytes, or its folder's visible files, wherever they now are.
     """
     hashed = hashlib.sha256()
     for block in _blocks(items):
@@ -26,7 +26,7 @@ def digest(*items: Any) -> str:
 def _blocks(item: Any) -> Iterator[bytes | memoryview]:
     """Each item begins with its size, so that no two sequences of items give the same bytes."""
     if isinstance(item, Path) and item.is_dir():
-        yield from _blocks({path.name: path for path in item.iterdir()})
+        yield from _blocks({path.name: path for path in item.glob("[!.]*")})
     elif isinstance(item, Path):
         yield f"file {item.stat().st_size}:".encode()
         with item.open("rb") as file:

@@ -1,6 +1,8 @@
 """Which recordings to learn from: files, folders of them, or a clip list."""
 
 import csv
+import difflib
+import io
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +12,11 @@ from pathlib import Path
 from emag_ros.core.errors import EmagError
 from emag_ros.recordings.paths import BAG_SUFFIXES, VIDEO_SUFFIXES
 from emag_ros.recordings.reader import find_recordings
+
+LABELS = ("split", "group", "activity")  # a clip list's optional columns
+
+_OTHER_NAMES_FOR_SPLIT = {"set", "sets", "subset", "fold", "partition"}
+_USUAL_SPLITS = {"train", "training", "val", "valid", "validation", "dev", "test", "testing"}
 
 
 @dataclass(frozen=True)
@@ -24,10 +31,11 @@ class Clip:
     # A published data set's windows: the time of each one's newest frame, in rising seconds.
     samples: tuple[float, ...] | None = None
     detections: Path | None = None  # published ones, in place of our detector's
+    defaulted: tuple[str, ...] = ()  # the LABELS that the user didn't give
 
 
 def find_clips(inputs: Sequence[Path], split: str | None = None) -> list[Clip]:
-    """The clips in `inputs`. `split` picks rows from a clip list, and is given to other clips."""
+    """Find the clips in `inputs`. `split` picks a clip list's rows, and is given to other clips."""
     split = split and split.lower()
     clips: list[Clip] = []
     for path in inputs:
@@ -37,7 +45,7 @@ def find_clips(inputs: Sequence[Path], split: str | None = None) -> list[Clip]:
             found = [clip for clip in read_clip_list(path) if split in (None, clip.split)]
         else:
             recordings = find_recordings(path) if path.is_dir() else [path]
-            found = [_clip_below(path, recording, split or "train") for recording in recordings]
+            found = [_clip_below(path, recording, split) for recording in recordings]
         if not found:
             wanted = f" of the split {split}" if split and path.is_file() else ""
             raise EmagError(f"{path}: it holds no recordings{wanted}")
@@ -47,20 +55,20 @@ def find_clips(inputs: Sequence[Path], split: str | None = None) -> list[Clip]:
 
 
 def check_names(clips: Sequence[Clip]) -> None:
-    """Two clips of one name would share a folder."""
+    """Refuse two clips of one name, which would share a folder."""
     for name, count in Counter(clip.name for clip in clips).items():
         if count > 1:
             raise EmagError(f"{count} recordings are named {name}; rename all but one")
 
 
-def _clip_below(root: Path, recording: Path, split: str) -> Clip:
+def _clip_below(root: Path, recording: Path, split: str | None) -> Clip:
     parts = recording.relative_to(root).parts or (root.resolve().name,)
     name = _name("/".join(parts))
-    return Clip(name, recording, split, group=name)
+    return Clip(name, recording, split or "train", name, defaulted=LABELS[1:] if split else LABELS)
 
 
 def _name(relative_path: str) -> str:
-    """A flat name: a/b.mp4 is a__b."""
+    """Flatten a path, so that a/b.mp4 is a__b."""
     path = Path(relative_path)
     if path.suffix.lower() in VIDEO_SUFFIXES + BAG_SUFFIXES:
         path = path.with_suffix("")
@@ -68,28 +76,47 @@ def _name(relative_path: str) -> str:
 
 
 def csv_readings(path: Path) -> Iterator[list[tuple[int, list[str]]]]:
-    """A CSV file's rows that aren't blank, with their numbers: once for each usual delimiter."""
+    """Yield a CSV file's numbered rows that aren't blank, once for each usual delimiter."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise EmagError(f"{path}: it is not UTF-8 text; save it as CSV UTF-8") from error
     for delimiter in ",;\t":
-        table = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        table = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         rows = [(number, [cell.strip() for cell in row]) for number, row in enumerate(table, 1)]
         yield [(number, row) for number, row in rows if any(row)]
 
 
 def read_clip_list(path: Path) -> list[Clip]:
-    """A CSV file with the column `clip`, and optionally `split`, `group` and `activity`."""
+    """Read a CSV file with the column `clip`, and optionally `split`, `group` and `activity`."""
     for rows in csv_readings(path):
         for position, (_, row) in enumerate(rows):  # a title may stand above the header
             header = [cell.lower() for cell in row]
             if "clip" in header:
+                _check_columns(path, header, [cells for _, cells in rows[position + 1 :]])
                 return [
                     _listed_clip(path, number, dict(zip_longest(header, cells, fillvalue="")))
                     for number, cells in rows[position + 1 :]
                 ]
     raise EmagError(f"{path}: a clip list needs a header row with a column named clip")
+
+
+def _check_columns(listing: Path, header: list[str], rows: list[list[str]]) -> None:
+    """Other columns are ignored, but passing over one of splits would train on held-out clips."""
+    for name, *cells in zip_longest(header, *rows, fillvalue=""):
+        if name in ("clip", *LABELS):
+            if header.count(name) > 1:
+                raise EmagError(f"{listing}: it has two columns named {name}")
+        elif "split" not in header and (
+            name in _OTHER_NAMES_FOR_SPLIT
+            or "split" in name
+            or difflib.get_close_matches(name, ["split"], cutoff=0.75)
+            or _USUAL_SPLITS & {cell.lower() for cell in cells}
+        ):
+            raise EmagError(
+                f"{listing}: the column {name!r} seems to hold the splits; name it split, "
+                "or add a column of that name"
+            )
 
 
 def _listed_clip(listing: Path, row_number: int, cells: dict[str, str]) -> Clip:
@@ -114,4 +141,5 @@ def _listed_clip(listing: Path, row_number: int, cells: dict[str, str]) -> Clip:
         cells.get("split", "train").lower(),
         (cells.get("group") or name).lower(),
         (cells.get("activity") or "unknown").lower(),
+        defaulted=tuple(label for label in LABELS if not cells.get(label)),
     )

@@ -14,6 +14,8 @@ from emag_ros.learning.preparation.prepare_clip import Job, Options
 from emag_ros.learning.preparation.prepared import MANIFEST, PreparedClip
 
 _MOST_FAILURES_NAMED = 10
+# What 0.2.0's shipped detectors prepared is kept and added to, though they have been replaced.
+_ONCE_SHIPPED = ("457b623ca5ea1cc1", "5780f106a8e9fcae")
 
 
 def prepare(
@@ -29,13 +31,19 @@ def prepare(
         options = replace(options, device="cpu")
     # A bad model or device fails here, and not once for each clip.
     detector = _digest(options.perception().detector_path.read_bytes())
-    root, jobs = root.resolve(), []
+    root = root.resolve()
+    earlier = {clip.name: clip for clip in map(PreparedClip.load, root.glob(f"*/{MANIFEST}"))}
+    by_source = {clip.source: clip for clip in earlier.values() if clip.samples is None}
+    jobs = []
     for clip in clips:
-        entry = _entry(clip, root, options, detector)
-        if entry.frames is None:
-            jobs.append(Job(root, entry, options, clip.detections and clip.detections.resolve()))
-        else:
-            entry.save(root)  # its split or group may have been changed
+        entry = _entry(clip, options, detector)
+        # Unless told otherwise, a held-out recording stays held out, under whatever name.
+        if known := earlier.get(clip.name) or by_source.get(entry.source):
+            entry = replace(entry, **{label: getattr(known, label) for label in clip.defaulted})
+        if entry.part_paths(root):
+            shipped = not (options.detector_model or clip.detections)
+            entry = _continued(entry, PreparedClip.load(root / clip.name / MANIFEST), root, shipped)
+        jobs.append(Job(root, entry, options, clip.detections and clip.detections.resolve()))
     jobs.sort(key=lambda job: -job.clip.made_from["bytes"])  # so that the workers end together
 
     results = workers.on_dask(jobs, dask, root) if dask else workers.on_this_machine(jobs, cores)
@@ -52,8 +60,7 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def _entry(clip: Clip, root: Path, options: Options, detector: str) -> PreparedClip:
-    """The clip's manifest, with the progress of an earlier run."""
+def _entry(clip: Clip, options: Options, detector: str) -> PreparedClip:
     files = clip.path.iterdir() if clip.path.is_dir() else [clip.path]
     made_from = {
         "bytes": sum(file.stat().st_size for file in files),
@@ -63,16 +70,22 @@ def _entry(clip: Clip, root: Path, options: Options, detector: str) -> PreparedC
         "samples": clip.samples and _digest(repr(clip.samples).encode()),
     }
     source = str(clip.path.resolve())
-    entry = PreparedClip(
+    return PreparedClip(
         clip.name, clip.split, clip.group, clip.activity, source, made_from, samples=clip.samples
     )
-    if not entry.part_paths(root):
-        return entry
-    earlier = PreparedClip.load(root / clip.name / MANIFEST)
+
+
+def _continued(
+    entry: PreparedClip, earlier: PreparedClip, root: Path, shipped: bool
+) -> PreparedClip:
+    """Add the progress of an earlier run, which must have had the same options."""
+    made_from = dict(entry.made_from)
+    if shipped and earlier.made_from.get("detector") in _ONCE_SHIPPED:
+        del made_from["detector"]
     if changed := [name for name in made_from if earlier.made_from.get(name) != made_from[name]]:
         causes = {"bytes": "recording", "pictures": "--pictures", "samples": "list of samples"}
         raise EmagError(
-            f"{root / clip.name}: it was prepared with another "
+            f"{root / entry.name}: it was prepared with another "
             f"{causes.get(changed[0], changed[0])}; choose a new folder"
         )
-    return replace(entry, frames=earlier.frames)
+    return replace(entry, frames=earlier.frames, made_from=earlier.made_from)

@@ -15,6 +15,7 @@ from emag_ros.core.observation import Observation
 from emag_ros.core.task import HORIZONS, PAPER_LAGS, STEP
 from emag_ros.forecasting import features
 from emag_ros.forecasting.pictures import encode_pictures
+from emag_ros.learning.digest import digest
 from emag_ros.learning.preparation import picture_records
 from emag_ros.learning.preparation.prepared import PreparedClip, read_arrays
 from emag_ros.perception.lookahead import observe_frames
@@ -56,13 +57,27 @@ class Job:
     def run(self, cores: int = 1, show_progress: bool = False) -> str | None:
         """Go on after the clip's last part. Returns what went wrong, if anything did."""
         try:
-            self._prepare(cores, show_progress)
-        except EmagError as error:
+            clip = self._with_content()
+            if clip.frames is None:
+                self._prepare(clip, cores, show_progress)
+            else:
+                clip.save(self.root)  # its split or group may have been changed
+        except (EmagError, OSError) as error:
             return str(error)
         return None
 
-    def _prepare(self, cores: int, show_progress: bool) -> None:
-        root, clip, options = self.root, self.clip, self.options
+    def _with_content(self) -> PreparedClip:
+        """Note the recording's digest. That reads all of it, so it is a worker's task."""
+        content, made_from = digest(Path(self.clip.source), self.detections), self.clip.made_from
+        if made_from.get("content", content) != content:
+            raise EmagError(
+                f"{self.root / self.clip.name}: it was prepared with another recording; "
+                "choose a new folder"
+            )
+        return replace(self.clip, made_from={**made_from, "content": content})
+
+    def _prepare(self, clip: PreparedClip, cores: int, show_progress: bool) -> None:
+        root, options = self.root, self.options
         done = clip.part_paths(root)
         stored = last = int(read_arrays(done[-1])["frame"][-1]) if done else -1
         published = None

@@ -7,7 +7,7 @@ import multiprocessing
 import signal
 import uuid
 from collections.abc import Iterator, Sequence
-from functools import partial
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from pathlib import Path
 
 import cv2
@@ -19,20 +19,31 @@ _CONNECTION_SECONDS = 10
 
 
 def on_this_machine(jobs: Sequence[Job], cores: int) -> Iterator[str | None]:
-    """A process for each core, or where there are fewer jobs, threads as well."""
+    """Use a process for each core, or where there are fewer jobs, threads as well."""
     processes = min(cores, len(jobs))
     if processes <= 1:
         yield from (job.run(cores, show_progress=True) for job in jobs)
         return
-    ignore_interrupts = signal.SIGINT, signal.SIG_IGN  # the parent ends the workers
-    with multiprocessing.get_context("spawn").Pool(
-        processes, signal.signal, ignore_interrupts
+    spawn, others = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
+    with ProcessPoolExecutor(
+        processes, spawn, signal.signal, (signal.SIGINT, signal.SIG_IGN)
     ) as pool:
-        yield from pool.imap_unordered(partial(_run, cores=cores // processes), jobs)
+        try:
+            for done in as_completed([pool.submit(_run, job, cores // processes) for job in jobs]):
+                yield done.result()
+        except BrokenExecutor as error:
+            raise EmagError(
+                "a worker was killed, perhaps for want of memory; run this again to resume, "
+                "with fewer --cores if need be"
+            ) from error
+        except BaseException:  # after Ctrl-C, the pool would wait for whole recordings
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.terminate()
+            raise
 
 
 def on_dask(jobs: Sequence[Job], address: str, root: Path) -> Iterator[str | None]:
-    """A task for each job. Dask gives a dead worker's job to another, which resumes it."""
+    """Make each job a task. Dask gives a dead worker's job to another, which resumes it."""
     import distributed
 
     try:

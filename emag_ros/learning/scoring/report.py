@@ -11,7 +11,7 @@ from emag_ros.forecasting.features import CENTRE, hand_boxes
 from emag_ros.forecasting.forecast import CHI_SQUARED_90
 from emag_ros.learning.preparation.windows import Windows
 from emag_ros.learning.scoring import zones
-from emag_ros.learning.scoring.bootstrap import Bootstrap
+from emag_ros.learning.scoring.bootstrap import Bootstrap, blocks_of
 from emag_ros.learning.scoring.evaluate import Scored
 from emag_ros.learning.scoring.outcomes import Outcomes
 
@@ -70,18 +70,18 @@ class _Report:
         self._windows, self._hold = windows, scored.outcomes["hold"]
         self._first = next(iter(scored.outcomes.values()))
         clips = footage.clip_of[windows.frames]
-        self._over_clips = Bootstrap(clips)
+        self._bootstrap = Bootstrap(blocks_of(clips, footage.times[windows.frames]))
         self._activity = np.array([clip.activity for clip in footage.clips])[clips]
         self._positions_now = hand_boxes(footage.totals[windows.frames])[..., CENTRE]
 
     def errors(self, outcomes: Outcomes) -> Row:
-        mean, distance = self._over_clips.mean, outcomes.own_frame.distance
+        mean, distance = self._bootstrap.mean, outcomes.own_frame.distance
         reaches = np.where(is_reach(self._windows)[..., None], distance, np.nan)
         return {
             "ADE": mean(distance),
             "FDE": mean(distance[..., -1]),
-            "ADE / hold's": self._over_clips.ratio(distance, self._hold.own_frame.distance),
-            "the first row's ADE / this": self._over_clips.ratio(
+            "ADE / hold's": self._bootstrap.ratio(distance, self._hold.own_frame.distance),
+            "the first row's ADE / this": self._bootstrap.ratio(
                 self._first.own_frame.distance, distance
             ),
             "ADE of reaches": mean(reaches),
@@ -94,18 +94,18 @@ class _Report:
     def by_activity(self, outcomes: Outcomes) -> Row:
         distance, activities = outcomes.own_frame.distance, self._activity[:, None, None]
         return {
-            activity: self._over_clips.mean(np.where(activities == activity, distance, np.nan))
+            activity: self._bootstrap.mean(np.where(activities == activity, distance, np.nan))
             for activity in np.unique(activities).tolist()
         }
 
     def anchored(self, outcomes: Outcomes) -> Row:
-        mean, misses = self._over_clips.mean, outcomes.anchored
+        mean, misses = self._bootstrap.mean, outcomes.anchored
         return {
             "anchored ADE": mean(misses.distance),
             "anchored FDE": mean(misses.distance[..., -1]),
             "held by 90% ellipses": mean(_held(misses.mahalanobis_squared)),
             "head's corner error": mean(outcomes.corner_error),
-            "over a still head's": self._over_clips.ratio(
+            "over a still head's": self._bootstrap.ratio(
                 outcomes.corner_error, self._hold.corner_error
             ),
         }
@@ -122,10 +122,10 @@ class _Report:
         best_constant = in_view[outcomes.answered].mean(axis=0)
         return {
             **self._each_horizon(held, "held at "),
-            "area, px²": self._over_clips.mean(misses.area),
-            "area / fixed circle's": self._over_clips.ratio(misses.area, circles),
-            "Brier score": self._over_clips.mean(outcomes.brier),
-            "Brier / best constant's": self._over_clips.ratio(
+            "area, px²": self._bootstrap.mean(misses.area),
+            "area / fixed circle's": self._bootstrap.ratio(misses.area, circles),
+            "Brier score": self._bootstrap.mean(outcomes.brier),
+            "Brier / best constant's": self._bootstrap.ratio(
                 outcomes.brier, (best_constant - in_view) ** 2
             ),
         }
@@ -133,14 +133,14 @@ class _Report:
     def warning(self, outcomes: Outcomes) -> Row:
         alarms, false_alarms = zones.warnings(outcomes, self._windows, self._positions_now)
         return {
-            "seconds of warning": self._over_clips.mean(zones.seconds_of_warning(alarms)),
-            "entries missed": self._over_clips.mean(1 - alarms[..., 0]),
-            "false alarms": self._over_clips.mean(false_alarms),
+            "seconds of warning": self._bootstrap.mean(zones.seconds_of_warning(alarms)),
+            "entries missed": self._bootstrap.mean(1 - alarms[..., 0]),
+            "false alarms": self._bootstrap.mean(false_alarms),
         }
 
     def _each_horizon(self, values: Array, prefix: str) -> Row:
         return {
-            f"{prefix}{seconds:g} s": self._over_clips.mean(values[..., horizon])
+            f"{prefix}{seconds:g} s": self._bootstrap.mean(values[..., horizon])
             for horizon, seconds in enumerate(HORIZONS)
         }
 

@@ -67,3 +67,29 @@ def test_a_folder_gives_each_recording_below_it_a_name_of_its_own(folder):
         "monday",
         "été 2",
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(LIST.replace("split", name) for name in ("splits", "Set", "purpose", "")),
+        "clip,spilt\nmonday,fit\n",
+        "clip,data split\nmonday,fit\n",
+        "clip\nmonday,test\n",
+    ],
+)
+def test_splits_under_another_heading_are_refused(folder, text):
+    with pytest.raises(EmagError, match="seems to hold the splits"):
+        listed(folder, text)
+
+
+def test_other_columns_are_ignored_and_a_repeated_one_is_refused(folder):
+    assert listed(folder, "clip,site,seconds\nmonday,plant 2,60\n")[0].split == "train"
+    assert listed(folder, "clip,set,split\nmonday,test,val\n")[0].split == "val"
+    with pytest.raises(EmagError, match="two columns named split"):
+        listed(folder, "clip,split,split\nmonday,test,train\n")
+
+
+def test_a_quoted_cell_keeps_its_lines(folder):
+    (clip,) = listed(folder, 'clip,activity\nmonday,"cut\nand | fold"\n')
+    assert clip.activity == "cut\nand | fold"

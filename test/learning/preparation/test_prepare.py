@@ -1,6 +1,8 @@
+import json
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from commands import emag, emag_here
@@ -11,6 +13,7 @@ from emag_ros.core import homographies
 from emag_ros.forecasting.prediction import predict
 from emag_ros.learning.preparation import prepare_clip
 from emag_ros.learning.preparation.footage import Footage
+from emag_ros.learning.preparation.prepared import list_prepared
 from emag_ros.recordings.reader import open_recording
 
 
@@ -75,3 +78,52 @@ def test_missing_or_damaged_pictures_are_named(prepared, tmp_path):
         Footage([tmp_path]).pictures(89)
     with pytest.raises(EmagError, match=r"none were kept; prepare .* with --pictures"):
         Footage([Path(__file__).parents[2] / "stored" / "format-1" / "prepared"]).pictures(0)
+
+
+@pytest.fixture
+def frames(tmp_path):
+    """A folder that holds one recording of three uncompressed frames."""
+    (folder := tmp_path / "all" / "shifts" / "friday").mkdir(parents=True)
+    for number in range(3):
+        cv2.imwrite(str(folder / f"{number}.bmp"), np.full((96, 128, 3), 40 * number, np.uint8))
+    return folder
+
+
+def test_a_clip_keeps_its_labels_unless_it_is_told_others(frames, tmp_path):
+    def labels(*arguments):
+        emag_here("prepare", *arguments, "--out", tmp_path / "out", "--cores", 1)
+        return {(c.split, c.group, c.activity) for c in list_prepared(tmp_path / "out")}
+
+    (listing := frames.parent / "list.csv").write_text("clip,split,group\nfriday,val,ann\n")
+    assert labels(listing) == labels(frames.parent) == {("val", "ann", "unknown")}
+    listing.write_text("clip,activity\nfriday,wiring\n")
+    assert labels(listing) == {("val", "ann", "wiring")}
+    assert labels(frames, "--split", "test") == {("test", "ann", "wiring")}
+    assert labels(tmp_path / "all") == {("test", "ann", "wiring")}  # now named shifts__friday
+
+
+def test_a_new_recording_of_the_same_name_and_size_is_noticed(frames, tmp_path):
+    emag_here("prepare", frames, "--out", tmp_path / "out")
+    moved = frames.rename(tmp_path / "friday")
+    emag_here("prepare", moved, "--out", tmp_path / "out")
+    cv2.imwrite(str(moved / "1.bmp"), np.full((96, 128, 3), 200, np.uint8))
+    with pytest.raises(EmagError, match="friday: it was prepared with another recording"):
+        emag_here("prepare", moved, "--out", tmp_path / "out")
+
+
+@pytest.mark.parametrize("detector", ["457b623ca5ea1cc1", "5780f106a8e9fcae", "a user's own"])
+def test_what_the_first_release_prepared_with_its_own_detector_is_kept(detector, frames, tmp_path):
+    emag_here("prepare", frames, "--out", tmp_path / "out")
+    manifest, part = (tmp_path / "out/friday" / name for name in ("clip.json", "part-000000.npz"))
+    fields, written = json.loads(manifest.read_text()), part.stat().st_mtime_ns
+    content = fields["made_from"].pop("content")
+    fields["made_from"]["detector"] = detector
+    manifest.write_text(json.dumps(fields))
+    if detector == "a user's own":
+        with pytest.raises(EmagError, match="prepared with another detector"):
+            emag_here("prepare", frames, "--out", tmp_path / "out")
+        return
+    emag_here("prepare", frames, "--out", tmp_path / "out")
+    made_from = json.loads(manifest.read_text())["made_from"]
+    assert made_from == fields["made_from"] | {"content": content}
+    assert part.stat().st_mtime_ns == written

@@ -1,9 +1,11 @@
-"""Preparing on a real Dask cluster, whose scheduler and workers are processes on loopback."""
+"""Preparing in real worker processes: local ones, and a Dask cluster's on loopback."""
 
+import multiprocessing
 import os
 import signal
 import socket
 import subprocess
+import threading
 import time
 
 import pytest
@@ -13,10 +15,26 @@ from emag_ros import EmagError
 from emag_ros.learning.preparation import workers
 from emag_ros.learning.preparation.footage import Footage
 
-distributed = pytest.importorskip("distributed")
+
+def test_a_killed_worker_is_an_error_and_the_next_run_resumes(shifts, prepared, tmp_path):
+    def kill_one():
+        while not list(tmp_path.glob("*/clip.json")):
+            time.sleep(0.005)
+        (set(multiprocessing.active_children()) - others).pop().kill()
+
+    others = set(multiprocessing.active_children())
+    command = "prepare", shifts, "--split", "train", "--every", 3, "--out", tmp_path
+    threading.Thread(target=kill_one, daemon=True).start()
+    with pytest.raises(EmagError, match=r"a worker was killed.* run this again"):
+        emag_here(*command, "--cores", 2)
+    assert set(multiprocessing.active_children()) == others
+    emag_here(*command, "--cores", 1)
+    assert Footage([tmp_path]).frame.tolist() == 2 * list(range(0, 90, 3))
 
 
 def test_a_worker_dies_inside_a_clip_and_nothing_is_lost(shifts, prepared, tmp_path):
+    distributed = pytest.importorskip("distributed")
+
     def use_short_parts():
         from emag_ros.learning.preparation import prepare_clip
 
@@ -48,6 +66,7 @@ def test_a_worker_dies_inside_a_clip_and_nothing_is_lost(shifts, prepared, tmp_p
 
 
 def test_an_address_without_a_scheduler_is_named(shifts, tmp_path, monkeypatch):
+    pytest.importorskip("distributed")
     monkeypatch.setattr(workers, "_CONNECTION_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

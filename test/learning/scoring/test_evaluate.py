@@ -1,4 +1,6 @@
 import json
+import os
+from contextlib import redirect_stdout, suppress
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from emag_ros.forecasting.baselines import Hold, Mean
 from emag_ros.forecasting.features import BOX_FIELDS, CENTRE, hand_boxes
 from emag_ros.learning.preparation.footage import Footage
 from emag_ros.learning.preparation.windows import find_windows
-from emag_ros.learning.scoring.bootstrap import Bootstrap
+from emag_ros.learning.scoring.bootstrap import Bootstrap, blocks_of
 from emag_ros.learning.scoring.evaluate import evaluate
 from emag_ros.learning.scoring.outcomes import run_on_windows
 from emag_ros.recordings.reader import open_recording
@@ -100,3 +102,24 @@ def test_intervals_resample_whole_clips():
     figure = Bootstrap(np.repeat(np.arange(25), 400)).mean(values)
     assert figure.value == pytest.approx(values.mean())
     assert figure.high - figure.low == pytest.approx(2 * 1.96 * values.std() / 5, rel=0.15)
+
+
+def test_one_recording_has_a_real_interval_or_none():
+    times = np.arange(0, 500, 0.25)
+    values = np.repeat(np.random.default_rng(0).normal(10, 1, 25), 80)  # alike for 20 s
+    figure = Bootstrap(blocks_of(np.zeros(2000), times)).mean(values)
+    assert figure.high - figure.low == pytest.approx(2 * 1.96 * values.std() / 5, rel=0.15)
+    short = Bootstrap(blocks_of(np.zeros(200), times[:200])).mean(values[:200])
+    assert short == pytest.approx((values[:200].mean(), np.nan, np.nan), nan_ok=True)
+
+    clips = np.repeat(np.arange(5), 400)
+    assert blocks_of(clips, times).tolist() == clips.tolist()
+    assert np.isnan(Bootstrap(clips).mean(np.where(clips == 0, values, np.nan)).low)
+
+
+def test_the_files_are_written_when_nobody_reads_the_pipe(prepared, tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with suppress(BrokenPipeError), os.fdopen(writer, "w", 1) as pipe, redirect_stdout(pipe):
+        emag_here("evaluate", "forecaster", prepared, "--systems", "hold", "--out", tmp_path)
+    assert "all splits" in json.loads((tmp_path / "results.json").read_text())["tables"]
