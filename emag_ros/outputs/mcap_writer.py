@@ -12,16 +12,7 @@ from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-_DEFINITIONS = Path(__file__).parents[1] / "definitions"
-
-
-@cache
-def typestore() -> Typestore:
-    """The standard message types, and ours."""
-    store = get_typestore(Stores.ROS2_JAZZY)
-    for path in _DEFINITIONS.glob("*.msg"):
-        store.register(get_types_from_msg(path.read_text("utf-8"), f"emag_ros/msg/{path.stem}"))
-    return store
+from emag_ros.messages.definitions import typestore
 
 
 def bag_types(type_name: str) -> Callable[..., Any]:
