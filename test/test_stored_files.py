@@ -5,14 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import emag_here
-from rosbags.convert.converter import migrate_message
 
 from emag_ros.core import homographies
 from emag_ros.forecasting.baselines import Hold
 from emag_ros.forecasting.prediction import predict
 from emag_ros.learning.preparation.footage import Footage
-from emag_ros.messages.reading import read_forecast
 from emag_ros.messages.definitions import first_typestore, typestore
+from emag_ros.messages.reading import read_forecast
 from emag_ros.recordings.bag import Bag
 
 STORED = Path(__file__).parent / "stored" / "format-1"  # both are of the same rendered frames
@@ -34,5 +33,8 @@ def test_prepared_data_and_a_bag_of_forecasts_still_tell_the_same_story(tmp_path
 
 def test_the_first_messages_are_known_by_their_released_hashes():
     """It fails when a field is put anywhere but at a message's end."""
-    for name, start in {'HandForecast': 'RIHS01_4d8add4a2e642910', 'PicturedObservation': 'RIHS01_55659a6b60310186'}.items():
+    for name, start in {
+        "HandForecast": "RIHS01_4d8add4a2e642910",
+        "PicturedObservation": "RIHS01_55659a6b60310186",
+    }.items():
         assert first_typestore().hash_rihs01(f"emag_ros/msg/{name}").startswith(start)

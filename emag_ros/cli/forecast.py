@@ -1,18 +1,47 @@
-"""Forecast every frame of a video, frame folder or bag, without ROS."""
+"""Forecast every frame of a video, frame folder or bag, or of a folder of them, without ROS."""
 
 import argparse
+import logging
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
 from emag_ros.cli import options as shared
 from emag_ros.core.errors import EmagError
+from emag_ros.core.frame import Frame
+from emag_ros.ros.launching import ARGUMENTS
+from emag_ros.ros.wiring.parameters import (
+    NODES,
+    ForecastSettings,
+    PreprocessSettings,
+    own_values,
+    read_parameter_file,
+)
+
+if TYPE_CHECKING:
+    from emag_ros.pipeline import Pipeline
+
+_AS_IN_THE_LAUNCH = (
+    *("forecast_model", "camera_info_topic", "calibration", "fov", "depth_topic", "target_frame"),
+    *("params_file", "namespace"),
+)
+
+_log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the subcommand."""
-    parser.add_argument("input", type=Path, help="a video, a folder of frames, or a ROS 1 or 2 bag")
+    parser.add_argument(
+        "input",
+        type=Path,
+        help="a video, a folder of frames, a ROS 1 or 2 bag, or a folder of them",
+    )
     parser.add_argument(
         "--out",
         type=Path,
@@ -22,38 +51,150 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--video", type=Path, help="an .mp4 file with the forecasts drawn on")
     parser.add_argument(
-        "--forecast-model", default="default", help="an ONNX file, or hold, mean, cvm or kf"
+        "--start", type=float, default=0.0, help="skip these seconds of each recording"
     )
+    parser.add_argument(
+        "--end", type=float, default=math.inf, help="stop at these seconds into each recording"
+    )
+    for name in _AS_IN_THE_LAUNCH:
+        parser.add_argument(f"--{name.replace('_', '-')}", help=ARGUMENTS[name])
     shared.add_reading(parser)
     shared.add_perception(parser)
     shared.add_overwrite(parser)
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run, mounting=None, device=None)  # so that a file's values can stand
 
 
 def run(options: argparse.Namespace) -> None:
-    """Stream the recording through the pipeline into each output."""
+    """Stream each recording through the pipeline into the outputs."""
     from emag_ros.outputs.results import open_results
-    from emag_ros.pipeline import Pipeline
     from emag_ros.recordings.reader import open_recording
 
+    recordings = _recordings(options.input)
+    paths = _outputs(options, recordings)
+    if not 0 <= options.start < options.end:
+        raise EmagError(f"--start is {options.start:g}: it must be from 0 to below --end")
+    settings = _settings(options)
+    seeing, forecasting = settings["preprocess"], settings["forecast"]
+    shared.use_own_threads()
+    problems: set[str] = set()
+    written = 0
+    with ExitStack() as stack:
+        writers = [stack.enter_context(open_results(p, overwrite=options.overwrite)) for p in paths]
+        for path in recordings:
+            topic = options.topic or _topic_in(path, seeing.image_topic)
+            with open_recording(path, topic, options.fps, forecasting) as recording:
+                pipeline = _pipeline(seeing, forecasting, getattr(recording, "topic", ""))
+                name = "" if path == options.input else str(path.relative_to(options.input))
+                bar = tqdm(
+                    recording,
+                    name or "forecasting",
+                    recording.frame_count,
+                    unit="frame",
+                    disable=None,
+                )
+                frames = (
+                    replace(f, recording=name) for f in _between(bar, options.start, options.end)
+                )
+                for frame, observation, forecast in pipeline.run(frames, options.cores):
+                    _warn_once(forecast.problem, frame, problems)
+                    for write in writers:
+                        write(frame, observation, forecast)
+                    written += 1
+        if not written:
+            raise EmagError(f"{options.input}: no frame lies between --start and --end")
+
+
+def _recordings(path: Path) -> list[Path]:
+    """A folder that holds pictures and nothing else is one recording."""
+    from emag_ros.recordings.reader import find_recordings
+
+    return (path.is_dir() and find_recordings(path)) or [path]
+
+
+def _outputs(options: argparse.Namespace, recordings: Sequence[Path]) -> list[Path]:
     paths = [*options.out, *filter(None, [options.video])]
     if not paths:
         raise EmagError("there is nothing to write: give --out or --video")
     if options.video and options.video.suffix.lower() != ".mp4":
         raise EmagError(f"{options.video}: the video's name must end in .mp4")
-    if len({path.resolve() for path in (options.input, *paths)}) <= len(paths):
-        raise EmagError("the input and each output must be different files")
-    shared.use_own_threads()
-    pipeline = Pipeline(
-        detector_model=options.detector_model,
-        forecast_model=options.forecast_model,
-        device=options.device,
-        mounting=options.mounting,
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise EmagError("the outputs must be different files")
+    for path in paths:
+        # Among recordings, a video or an MCAP file would be taken for one the next time.
+        is_recording = path.suffix.lower() in (".mp4", ".mcap")
+        for source in [options.input, *recordings]:
+            is_inside = path.resolve().is_relative_to(source.resolve())
+            if (is_inside and is_recording) or (
+                path.exists() and source.exists() and path.samefile(source)
+            ):
+                raise EmagError(
+                    f"{path}: it is the input or inside it; the input and each output must be "
+                    "different files"
+                )
+    return paths
+
+
+def _settings(options: argparse.Namespace) -> dict[str, Any]:
+    """Each node's settings, as a launch with these options would give them."""
+    given = {name: str(value) for name in ARGUMENTS if (value := getattr(options, name, None))}
+    namespace = "/" + given.pop("namespace", "emag").strip("/")
+    file = given.pop("params_file", None)
+    from_file = read_parameter_file(Path(file).expanduser(), namespace) if file else {}
+    settings = {}
+    for node, kind in NODES.items():
+        values = from_file.get(node, {}) | own_values(node, given)
+        declared = kind.declarations()
+        settings[node] = kind().updated({name: values[name] for name in values if name in declared})
+    return settings
+
+
+def _topic_in(path: Path, image_topic: str) -> str | None:
+    """The nodes' image topic, if a parameter file names one and the bag has it."""
+    from emag_ros.recordings.reader import is_bag
+
+    if image_topic == PreprocessSettings().image_topic or not is_bag(path):
+        return None
+    from emag_ros.recordings.bag import Bag
+
+    with Bag(path) as bag:
+        names = (f"/{image_topic.lstrip('/')}{end}" for end in ("", "/compressed"))
+        return next((name for name in names if name in bag.topics), None)
+
+
+def _pipeline(seeing: PreprocessSettings, forecasting: ForecastSettings, topic: str) -> "Pipeline":
+    from emag_ros.core.camera import Camera
+    from emag_ros.core.topics import is_rectified
+    from emag_ros.pipeline import Pipeline
+
+    file = forecasting.calibration
+    return Pipeline(
+        detector_model=seeing.detector_model,
+        forecast_model=forecasting.forecast_model,
+        device=seeing.device,
+        mounting=seeing.mounting,
+        bridge_seconds=seeing.bridge_seconds,
+        camera=Camera.from_file(file, rectified=is_rectified(topic)) if file else None,
+        fov=forecasting.fov,
+        target_frame=forecasting.target_frame,
+        depth_topic=forecasting.depth_topic,
     )
-    with ExitStack() as stack:
-        recording = stack.enter_context(open_recording(options.input, options.topic, options.fps))
-        writers = [stack.enter_context(open_results(p, overwrite=options.overwrite)) for p in paths]
-        frames = tqdm(recording, "forecasting", recording.frame_count, unit="frame", disable=None)
-        for result in pipeline.run(frames, options.cores):
-            for write in writers:
-                write(*result)
+
+
+def _between(frames: Iterable[Frame], start: float, end: float) -> Iterator[Frame]:
+    """The frames from `start` to before `end`, in seconds after the first."""
+    first_ns = None
+    for frame in frames:
+        first_ns = frame.stamp_ns if first_ns is None else first_ns
+        elapsed = (frame.stamp_ns - first_ns) / 1e9
+        if elapsed >= end:
+            return
+        if elapsed >= start or not start:  # a bag's time may jump back
+            yield frame
+
+
+def _warn_once(problem: str, frame: Frame, said: set[str]) -> None:
+    """Problems that differ only in their numbers are the same problem."""
+    kind = re.sub(r"\d+", "", problem)
+    if problem and kind not in said:
+        said.add(kind)
+        _log.warning("frame %d: %s", frame.index, problem)

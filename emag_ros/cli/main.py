@@ -57,13 +57,17 @@ def parser() -> argparse.ArgumentParser:
         prepare,
         run,
         train,
+        upgrade,
     )
 
     root = argparse.ArgumentParser(
         prog="emag", description="Forecast where a camera wearer's hands will be."
     )
     commands = root.add_subparsers(required=True, metavar="COMMAND")
-    for module in demo, run, play, forecast, doctor, label, prepare, train, export, evaluate, bench:
+    for module in (
+        *(demo, run, play, forecast, upgrade, doctor),
+        *(label, prepare, train, export, evaluate, bench),
+    ):
         name, summary = module.__name__.rpartition(".")[2], str(module.__doc__)
         command = commands.add_parser(name, help=summary.splitlines()[0], description=summary)
         module.add_arguments(command)

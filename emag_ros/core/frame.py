@@ -24,6 +24,7 @@ class Frame(Geometry):
     image: Array  # (H, W, 3) uint8 BGR, possibly read-only
     stamp_ns: int
     frame_id: str
+    recording: str = ""  # its name, where several are read in turn
 
     @property
     def stamp(self) -> float:

@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 from mcap.writer import Writer
 from rosbags.interfaces import Nodetype
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
 
 from emag_ros.messages.definitions import typestore
 

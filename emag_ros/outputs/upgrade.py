@@ -98,7 +98,9 @@ def _upgraded(data: bytes, source: Connection, plans: dict[str, Any]) -> memoryv
         try:
             typestore().deserialize_cdr(data, name)
         except _MISFIT as error:
-            raise EmagError(f"a message of {source.topic} is damaged, or a later release's") from error
+            raise EmagError(
+                f"a message of {source.topic} is damaged, or a later release's"
+            ) from error
         return None
     message = migrate_message(first_typestore(), typestore(), name, name, plans, message)
     return typestore().serialize_cdr(message, name)

@@ -8,11 +8,11 @@ from hands import FAR, INSIDE, forecast_of
 from emag_ros import EmagError, Status
 from emag_ros.core.pose import pose_matrix
 from emag_ros.forecasting.forecast import Point
+from emag_ros.messages.definitions import typestore
 from emag_ros.messages.reading import read_forecast, read_observation
 from emag_ros.messages.writing import STATUS_CODES, MessageWriter
 from emag_ros.outputs.markers import marker_array
 from emag_ros.outputs.mcap_writer import bag_types
-from emag_ros.messages.definitions import typestore
 
 WRITER = MessageWriter(bag_types)
 HEADER = WRITER.header(0, "camera")

@@ -25,7 +25,11 @@ def old_bag(path, cut=None, definitions=True):
     with rosbag2.Writer(path, version=8) as bag:
         ours = bag.add_connection("/emag/observation", KIND, typestore=first_typestore())
         other = bag.add_connection(
-            "/robot", "acme/msg/Mode", msgdef="int32 mode", rihs01="RIHS01_00", offered_qos_profiles=LATCH
+            "/robot",
+            "acme/msg/Mode",
+            msgdef="int32 mode",
+            rihs01="RIHS01_00",
+            offered_qos_profiles=LATCH,
         )
         bag.write(other, 5, FOREIGN)
         bag.write(ours, 6, first_typestore().serialize_cdr(message, KIND)[:cut])

@@ -1,15 +1,20 @@
 """Rays and metres through the nodes."""
 
-import numpy as np
-import pytest
-from rclpy.qos import qos_profile_sensor_data
-from rig import rig
-from scenes import RATE, SIZE
-from sensor_msgs.msg import CameraInfo, Image
-from tf2_msgs.msg import TFMessage
+import itertools
+import posixpath
 
+import pytest
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from rgbd import rgbd_messages, stamp_of, write_rgbd_bag
+from rig import rig
+from scenes import SIZE
+from sensor_msgs.msg import CameraInfo
+
+from emag_ros import Pipeline
 from emag_ros.messages.reading import read_forecast
+from emag_ros.recordings.reader import open_recording
 from emag_ros.ros.wiring.messages import MESSAGES
+from emag_ros.spatial.settings import SpatialSettings
 
 
 def calibrate(nodes, scene, image):
@@ -42,48 +47,93 @@ def test_camera_info_beside_the_images_gives_rays_and_a_mismatch_one_warning(sce
     assert capfd.readouterr().err.count("no rays: the calibration is for images of 640 x 240") == 1
 
 
-@pytest.mark.parametrize("encoding", ["16UC1", "32FC1"])
-def test_depth_and_tf_give_points_and_their_absence_is_flagged(scene, sample, encoding):
-    with rig(depth_topic="cam/depth", target_frame="bench") as nodes:
-        depths = nodes.node.create_publisher(Image, f"{nodes.namespace}/cam/depth", 10)
-        transforms = nodes.node.create_publisher(TFMessage, "/tf", 100)
-        calibrate(nodes, scene, sample[0].image)
-        nodes.wait_until(
-            lambda: depths.get_subscription_count() and nodes.node.count_subscribers("/tf"),
-            "inputs",
-        )
+class Sensors:
+    """Publishes what `rgbd_messages` gives, with the CameraInfo latched and sent once."""
+
+    def __init__(self, nodes, scene, sample):
+        self.nodes, self._scene, self._sample = nodes, scene, sample
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        first = rgbd_messages(MESSAGES, scene, sample, 0)
+        self._publishers = {}
+        for topic in "cam/camera_info", "/tf_static", "cam/depth", "/tf":
+            is_once = topic in ("cam/camera_info", "/tf_static")
+            self._publishers[topic] = publisher = nodes.node.create_publisher(
+                type(first[topic]),
+                posixpath.join(nodes.namespace, topic),
+                latched if is_once else 100,
+            )
+            if is_once:
+                publisher.publish(first[topic])
+        nodes.plug_in(sample[0].image)
+        subscribed = [publisher.get_subscription_count for publisher in self._publishers.values()]
+        nodes.wait_until(lambda: all(count() for count in subscribed), "the inputs")
         nodes.spin_for(0.3)
 
-        def play(indices, depth=True, pose=True):
-            for index in indices:
-                message, metres = nodes.message(sample[index].image), sample[index].depth
-                if depth:
-                    stored = (metres * 1000).astype(np.uint16) if encoding == "16UC1" else metres
-                    depths.publish(MESSAGES.image(message.header, stored, encoding))
-                if pose:
-                    header = MESSAGES.header(nodes.stamp_ns, "bench")
-                    poses = {"optical": scene.camera_pose(index / RATE)}
-                    transforms.publish(MESSAGES.transforms(header, poses))
-                forecast = read_forecast(nodes.answer(message))
-            return forecast
+    def play(self, index, late=(), without=()):
+        """One frame's forecast. The `late` topics are sent well after the image."""
+        messages = rgbd_messages(MESSAGES, self._scene, self._sample, index)
+        image, nodes = messages["cam/image_raw"], self.nodes
+        for topic in {"cam/depth", "/tf"} - {*late, *without}:
+            self._publishers[topic].publish(messages[topic])
+        if not late:
+            return read_forecast(nodes.answer(image))
+        nodes.forecasts.clear()
+        nodes.camera.publish(image)
+        nodes.spin_for(0.06)
+        for topic in late:
+            self._publishers[topic].publish(messages[topic])
+        nodes.wait_until(lambda: nodes.forecasts, "a forecast")
+        return read_forecast(nodes.forecasts[-1])
 
-        for _ in range(2):  # the second time round, as when a bag loops
-            nodes.stamp_ns -= 20 * 10**9
-            forecast = play(range(45))
-            assert (forecast.point_frame, forecast.depth_missing, forecast.transform_missing) == (
-                "bench",
-                False,
-                False,
-            )
-            assert forecast.right.point.xyz == pytest.approx(sample[44].hand_points[1], abs=0.04)
-            assert all(waypoint.point for waypoint in forecast.right.waypoints)
 
-        lost = play(range(45, 56), pose=False)
-        assert (lost.transform_missing, lost.depth_missing, lost.right.point) == (True, False, None)
-        blind = play(range(56, 78), depth=False)
-        assert (blind.transform_missing, blind.depth_missing, blind.right.point) == (
-            False,
-            True,
-            None,
-        )
-        assert blind.right.waypoints[0].ray
+@pytest.fixture(scope="module")
+def sensors(scene, sample, tmp_path_factory):
+    patient = tmp_path_factory.mktemp("parameters") / "patient.yaml"  # a busy machine is slow
+    patient.write_text("/**/forecast:\n  ros__parameters: {depth_wait: 0.5, transform_wait: 0.5}")
+    with rig(depth_topic="cam/depth", target_frame="bench", params_file=patient) as nodes:
+        yield Sensors(nodes, scene, sample)
+
+
+def test_topics_give_the_bags_points_when_depth_or_tf_is_late_and_when_it_loops(
+    sensors, scene, sample, tmp_path
+):
+    settings = SpatialSettings(depth_topic="/cam/depth", target_frame="bench")
+    bag = write_rgbd_bag(tmp_path / "bag", scene, sample, 14)
+    with open_recording(bag, geometry=settings) as recording:
+        offline = [forecast for *_, forecast in Pipeline(target_frame="bench").run(recording)]
+    for _ in range(2):
+        for index, wanted in enumerate(offline):
+            live = sensors.play(index, late={5: ["cam/depth"], 7: ["/tf"]}.get(index, ()))
+            assert (live.point_frame, live.problem, live.pose_age) == ("bench", "", 0)
+            assert (live.camera, live.right.range_source) == (wanted.camera, "depth")
+            assert live.head_pose == pytest.approx(wanted.head_pose, abs=1e-9)
+            for got, point in zip(live.right.points, wanted.right.points, strict=True):
+                assert got.xyz + got.cov == pytest.approx(point.xyz + point.cov, abs=1e-6)
+            assert live.right.point.xyz == pytest.approx(sample[index].hand_points[1], abs=0.05)
+
+
+def test_dead_inputs_are_flagged_and_named_in_the_diagnostics(sensors):
+    assert sensors.play(60).right.point
+    lost = sensors.play(80, without=["/tf"])
+    assert (lost.transform_missing, lost.right.point, lost.head_pose) == (True, None, None)
+    assert "no transform to bench" in sensors.nodes.diagnostics("forecast")[0].message
+    no_depth = sensors.play(100, without=["cam/depth"])
+    assert (no_depth.transform_missing, no_depth.depth_missing) == (False, True)
+
+
+@pytest.mark.parametrize("stamp_ns", [0, stamp_of(110)], ids=["zero", "stuck"])
+def test_a_camera_whose_clock_has_stopped_gets_no_stale_pose(sensors, sample, stamp_ns):
+    nodes = sensors.nodes
+    assert sensors.play(110 + (stamp_ns == 0)).head_pose
+    images = (
+        MESSAGES.image(MESSAGES.header(stamp_ns, "optical"), frame.image, "bgr8")
+        for frame in itertools.cycle(sample)
+    )
+    nodes.forecasts.clear()
+    nodes.send_until(
+        lambda: nodes.camera.publish(next(images)),
+        lambda: nodes.forecasts and nodes.forecasts[-1].transform_missing,
+        "the flag",
+    )
+    assert "zero or stuck" in nodes.forecasts[-1].problem
+    nodes.spin_for(0.1)

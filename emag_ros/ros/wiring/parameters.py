@@ -1,6 +1,7 @@
 """Every node's parameters. This file imports no rclpy, so launch files can check them early."""
 
 import difflib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from emag_ros.spatial.settings import SpatialSettings
 
 DEFAULT_IMAGE_TOPIC = "/camera/image_raw"
 
+_SLIP = 0.86  # difflib's likeness of a name to one of ours that is a letter or two off
 _ROS_OWN = ("use_sim_time", "qos_overrides", "start_type_description_service")
 _ROS_SETTINGS = {
     "use_sim_time": Setting(False, ""),
@@ -93,11 +95,18 @@ NODES: dict[str, type[NodeSettings]] = {
 
 
 def own_values(node: str, given: dict[str, Any], *, shared: bool = True) -> dict[str, Any]:
-    """The node's and ROS's own among the values, checked. If `shared`, others' may stand too."""
+    """The node's and ROS's own among the values, checked.
+
+    If they are `shared` with other nodes, a name is refused only if it is a slip for one of ours.
+    """
     own = NODES[node].declarations()
-    known = [name for kind in NODES.values() for name in kind.declarations()] if shared else own
     for_ros = {name: value for name, value in given.items() if name.split(".")[0] in _ROS_OWN}
-    refuse_unknown([name for name in given if name not in for_ros], known)
+    names = [name for name in given if name not in for_ros]
+    if shared:
+        known = _all_names(given)
+        refuse_unknown([name for name in names if _resembles(name, known)], known)
+    else:
+        refuse_unknown(names, own)
     for name, value in for_ros.items():  # rclpy would crash on these, and be respawned
         if declaration := _ROS_SETTINGS.get(name.rpartition(".")[2]):
             for_ros[name] = declaration.checked(name, value)
@@ -107,31 +116,46 @@ def own_values(node: str, given: dict[str, Any], *, shared: bool = True) -> dict
 def read_parameter_file(path: Path, namespace: str) -> dict[str, dict[str, Any]]:
     """Each node's values in a ROS parameter file.
 
-    ROS passes over a section that names no node, which leaves the defaults in force unnoticed.
+    rcl is not used, as `emag forecast` has no ROS, and rcl refuses [0.2, 0, 0] and passes over a
+    misspelt section, which leaves the defaults in force unnoticed. Other nodes' values are left.
     """
     if not path.is_file():
         raise EmagError(f"{path}: no such parameter file")
     values: dict[str, dict[str, Any]] = {node: {} for node in NODES}
-    sections = _sections(read_yaml(path), "", path)
-    for name, given in sections:
+    elsewhere = []  # sections for nodes like ours in another namespace
+    for name, given in _sections(read_yaml(path), "", path):
         scope, _, last = name.lower().rpartition("/")
         in_scope = name == "/**" or scope in ("/**", "/*", namespace.lower().rstrip("/"))
         nodes = [node for node in NODES if in_scope and last in (node, "*", "**")]
+        looks_ours = not given.keys().isdisjoint(_all_names(given))
         try:
-            if not nodes and difflib.get_close_matches(last, NODES, cutoff=0.75):
-                refuse_unknown([last], NODES, "a node")
-            if not nodes and not scope and last in NODES:
-                raise EmagError(f"no node is named, as ours are in a namespace; write /**/{last}")
+            if not nodes and looks_ours and (in_scope or not scope):
+                if difflib.get_close_matches(last, NODES, cutoff=0.75):
+                    refuse_unknown([last], NODES, "a node")
+                if last in NODES:
+                    raise EmagError(
+                        f"no node is named, as ours are in a namespace; write /**/{last}"
+                    )
             for node in nodes:
                 values[node] |= own_values(node, given, shared=len(nodes) > 1)
         except EmagError as error:
             raise EmagError(f"{path}: under {name}, {error}") from error
-    if sections and not any(values.values()):
+        if looks_ours and not in_scope and last in (*NODES, "*", "**"):
+            elsewhere.append(name)
+    if elsewhere and not any(own.keys() - _ROS_OWN for own in values.values()):
         raise EmagError(
-            f"{path}: none of its sections ({', '.join(name for name, _ in sections)}) names a "
-            f"node in the namespace {namespace}; write them as /**/preprocess and /**/forecast"
+            f"{path}: none of its sections ({', '.join(elsewhere)}) names a node in the namespace "
+            f"{namespace}; write them as /**/preprocess and /**/forecast"
         )
     return values
+
+
+def _all_names(given: Iterable[str]) -> list[str]:
+    return [name for kind in NODES.values() for name in kind.declarations()]
+
+
+def _resembles(name: str, known: list[str]) -> bool:
+    return bool(difflib.get_close_matches(name, known, cutoff=_SLIP))
 
 
 def _sections(mapping: Any, name: str, path: Path) -> list[tuple[str, dict[str, Any]]]:
