@@ -84,13 +84,20 @@ class Settings:
             object.__setattr__(self, name, declaration.checked(name, getattr(self, name)))
 
     @classmethod
-    def declarations(cls) -> dict[str, Setting]:
-        """Every setting, by name."""
-        return {field.name: field.metadata["setting"] for field in dataclasses.fields(cls)}
+    def declarations(cls, names: Iterable[str] = ()) -> dict[str, Setting]:
+        """Every setting, by name. A class with named groups adds those that `names` mention."""
+        fields = dataclasses.fields(cls)
+        return {
+            each.name: each.metadata["setting"] for each in fields if "setting" in each.metadata
+        }
+
+    def values(self) -> dict[str, Any]:
+        """Every setting's value, by name."""
+        return {name: getattr(self, name) for name in self.declarations()}
 
     def updated(self: Self, values: Mapping[str, Any]) -> Self:
         """A copy with some values changed."""
-        refuse_unknown(values, self.declarations())
+        refuse_unknown(values, self.declarations(values))
         return dataclasses.replace(self, **values)
 
 

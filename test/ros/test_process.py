@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -45,6 +46,18 @@ def test_a_bad_parameter_is_refused_at_start_in_one_line(parameter, cause):
     assert "Traceback" not in done.stderr
 
 
+def test_an_unforeseen_error_in_configuring_is_named_and_not_respawned():
+    program = (
+        "import sys, cv2; from emag_ros.ros import main\n"
+        "del cv2.DISOpticalFlow, cv2.DISOpticalFlow_create; sys.exit(main.preprocess())"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, timeout=60, check=False
+    )
+    assert done.returncode == 2
+    assert done.stderr.splitlines()[-1].startswith("preprocess: AttributeError: module 'cv2'")
+
+
 def test_emag_run_ends_when_a_node_refuses():
     assert "no such model file" in emag("run", "--forecast-model", "none.onnx", status=2).stderr
 
@@ -68,7 +81,8 @@ def test_silence_is_reported_with_the_topics_that_do_exist(capfd):
     with rig() as nodes:
         nodes.node.create_publisher(Image, "/elsewhere/image", 1)
         nodes.wait_until(warned, "the warning")
-        assert nodes.diagnostics("preprocess")[0].level == DiagnosticStatus.STALE
+        status, _ = nodes.diagnostics("preprocess")
+    assert (status.level, status.hardware_id) == (DiagnosticStatus.ERROR, socket.gethostname())
     assert f"no image on {nodes.namespace}/cam/image_raw" in "".join(log)
 
 

@@ -1,8 +1,8 @@
 """What our nodes share: parameters from their settings, the lifecycle, and diagnostics."""
 
+import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import asdict
 from typing import Any, Generic, TypeVar
 
 from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor, SetParametersResult
@@ -30,13 +30,14 @@ class EmagNode(LifecycleNode, Generic[Own]):
         given = {
             key: parameter.value for key, parameter in self.get_parameters_by_prefix("").items()
         }
-        own = own_values(name, given).items()
-        self.settings = defaults.updated({k: v for k, v in own if k in defaults.declarations()})
-        for key, value in asdict(self.settings).items():
+        own, known = own_values(name, given), defaults.declarations(given)
+        self.settings = defaults.updated({key: own[key] for key in own if key in known})
+        values = self.settings.values()
+        declared = self.settings.declarations(values)
+        for key, value in values.items():
             if key in given:
                 self.undeclare_parameter(key)
-            descriptor = _descriptor(self.settings.declarations()[key])
-            self.declare_parameter(key, value, descriptor, ignore_override=True)
+            self.declare_parameter(key, value, _descriptor(declared[key]), ignore_override=True)
         self.add_on_set_parameters_callback(self._on_parameters)
 
         self.failure: EmagError | None = None  # why the last transition failed
@@ -91,19 +92,19 @@ class EmagNode(LifecycleNode, Generic[Own]):
         return TransitionCallbackReturn.SUCCESS
 
     def _attempt(self, step: Callable[[], None]) -> Any:
-        """rclpy swallows a transition's exceptions, so keep ours for `start` to raise."""
+        """rclpy swallows a transition's exceptions, so keep them for `start` to raise."""
         try:
             step()
-        except EmagError as error:
+        except Exception as error:  # noqa: BLE001
             self.while_active.close()
-            self.failure = error
+            self.failure = self._explained(error)
             if not self.settings.autostart:
-                self.get_logger().error(str(error))
+                self.get_logger().error(str(self.failure))
             return TransitionCallbackReturn.FAILURE
         return TransitionCallbackReturn.SUCCESS
 
     def _on_parameters(self, parameters: list[Any]) -> Any:
-        declared = self.settings.declarations()
+        declared = self.settings.declarations([p.name for p in parameters])
         changes = {
             p.name: list(p.value) if isinstance(declared[p.name].default, tuple) else p.value
             for p in parameters
@@ -113,10 +114,17 @@ class EmagNode(LifecycleNode, Generic[Own]):
             settings = self.settings.updated(changes)
             if self._loaded and settings != self.settings:
                 self.load(settings)
-        except EmagError as error:
-            return SetParametersResult(successful=False, reason=str(error))
+        except Exception as error:  # noqa: BLE001 - the node goes on as it was
+            return SetParametersResult(successful=False, reason=str(self._explained(error)))
         self.settings = settings
         return SetParametersResult(successful=True)
+
+    def _explained(self, error: Exception) -> EmagError:
+        """An error as one line. One that we didn't foresee is logged with its traceback too."""
+        if isinstance(error, EmagError):
+            return error
+        self.get_logger().error("".join(traceback.format_exception(error)))
+        return EmagError(f"{type(error).__name__}: {' '.join(str(error).split())}")
 
 
 def _descriptor(setting: Setting) -> Any:

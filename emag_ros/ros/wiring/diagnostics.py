@@ -1,5 +1,6 @@
 """A node's health on `/diagnostics`: rate, drops, latency, device and staleness."""
 
+import socket
 import statistics
 import time
 from collections import deque
@@ -69,7 +70,7 @@ class Diagnostics:
             level=level,
             name=self._node.get_fully_qualified_name(),
             message=message,
-            hardware_id=self.facts.get("device", ""),
+            hardware_id=socket.gethostname(),
             values=[KeyValue(key=key, value=value) for key, value in values.items()],
         )
         report = DiagnosticArray(status=[status])
@@ -79,8 +80,8 @@ class Diagnostics:
         self._durations.clear()
 
     def _verdict(self, recent: dict[str, int]) -> tuple[bytes, str]:
-        if self.silent_for > STALE_SECONDS:
-            return DiagnosticStatus.STALE, f"no input for {self.silent_for:.0f} s"
+        if self.silent_for > STALE_SECONDS:  # REP 107 leaves STALE to whoever collects reports
+            return DiagnosticStatus.ERROR, f"no input for {self.silent_for:.0f} s"
         if recent["refused"]:
             level = DiagnosticStatus.WARN if recent["processed"] else DiagnosticStatus.ERROR
             return level, self._refusal
