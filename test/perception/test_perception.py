@@ -4,6 +4,8 @@ import pytest
 from scenes import RATE, SIZE
 
 from emag_ros.learning.scoring.known_warps import corner_error, warped
+from emag_ros.perception.detector import Detections
+from emag_ros.perception.ego_motion import estimate_homography
 from emag_ros.perception.perception import Perception
 
 
@@ -49,3 +51,33 @@ def test_a_scene_that_stays_still_is_not_one_long_repeat(sample):
     images = [sample[0].image, *[sample[5].image] * 4]
     repeats = [perception.update(image, 1 + i / RATE).repeated for i, image in enumerate(images)]
     assert repeats == [False, False, True, False, False]
+
+
+def test_a_hand_that_the_detector_misses_is_carried_along_with_the_picture(sample):
+    perception, image = Perception(), sample[0].image
+    box = np.array([100.0, 100, 160, 160])
+    found = Detections(np.array([[*box / np.tile(SIZE, 2), 0.9, 1]]), np.zeros((0, 5)))
+    for stamp in 1.0, 1.1:
+        perception.observe(perception.detect(image, found), stamp)
+    moved = warped(image, np.array([[1, 0, 9.0], [0, 1, -6.0], [0, 0, 1]]))
+    nothing = Detections(np.zeros((0, 6)), np.zeros((0, 5)))
+    hand = perception.observe(perception.detect(moved, nothing), 1.15).hands[1]
+    assert hand.unseen_for == pytest.approx(0.05)
+    assert hand.box == pytest.approx(box + np.array([9, -6, 9, -6]), abs=1)
+
+
+@pytest.mark.parametrize(("zoom", "is_measured"), [(1.2, True), (1.7, False), (0.6, False)])
+def test_a_motion_that_no_head_could_make_is_unknown_however_well_it_fits(
+    sample, zoom, is_measured
+):
+    previous = cv2.cvtColor(cv2.resize(sample[0].image, (144, 112)), cv2.COLOR_BGR2GRAY)
+    centre = np.array([72, 56])
+    current = cv2.warpAffine(
+        previous,
+        cv2.getRotationMatrix2D((72, 56), 0, zoom),
+        (144, 112),
+        borderValue=previous.mean(),
+    )
+    flow = (np.dstack(np.meshgrid(np.arange(144), np.arange(112))) - centre) * (1 - 1 / zoom)
+    found = estimate_homography(previous, current, flow.astype(np.float32), [])
+    assert (found is not None) == is_measured
