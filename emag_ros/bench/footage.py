@@ -31,7 +31,7 @@ def load_clips(paths: Sequence[Path], frames: int) -> list[Frames]:
 
 
 def at_size(image: Array, size: tuple[int, int]) -> Array:
-    """The middle of the picture, at another size and its aspect."""
+    """Crop the middle of the picture to a size's aspect, and scale it to that size."""
     height, width = image.shape[:2]
     scale = min(width / size[0], height / size[1])
     left, top = round(width - scale * size[0]) // 2, round(height - scale * size[1]) // 2
@@ -39,5 +39,5 @@ def at_size(image: Array, size: tuple[int, int]) -> Array:
 
 
 def back_and_forth(frames: Sequence[Item]) -> Iterator[Item]:
-    """For ever, and without a cut."""
+    """Yield the frames forward and backward for ever, so that there is never a cut."""
     return itertools.cycle([*frames, *frames[-2:0:-1]])

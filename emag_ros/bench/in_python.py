@@ -24,7 +24,7 @@ Timings = dict[str, list[float]]  # milliseconds for each frame
 
 
 def time_in_python(clips: Sequence[Frames], peer: Path | None) -> Table:
-    """Medians in milliseconds. The detector's time includes the one downscale."""
+    """Time each stage, as medians in milliseconds. The detector's includes the one downscale."""
     table = Table("Python, one core: median milliseconds a frame")
     with pinned(1), ExitStack() as stack:
         pipeline = Pipeline()

@@ -43,13 +43,13 @@ class MediaPipe:
 
 
 def interpreter(given: Path | None) -> Path | None:
-    """The one given, or else this one if it has MediaPipe."""
+    """Choose the Python that was given, or else this one if it has MediaPipe."""
     return given or (Path(sys.executable) if importlib.util.find_spec("mediapipe") else None)
 
 
 @contextmanager
 def mediapipe(python: Path, *, tracking: bool) -> Iterator[MediaPipe]:
-    """In its tracking mode it skips palm detection while it has both hands, which is fastest."""
+    """Start MediaPipe. With `tracking` it skips palm detection while it can, which is fastest."""
     worker = Path(__file__).with_name("mediapipe_worker.py")
     command = [str(python), "-I", str(worker), "tracking" if tracking else "stills"]
     with (

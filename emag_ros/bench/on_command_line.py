@@ -15,7 +15,7 @@ from emag_ros.outputs.video_writer import VideoWriter
 
 
 def time_command_line(clip: Frames, seconds: float) -> Table:
-    """On an H.264 video that long, with start-up and decoding."""
+    """Time `emag forecast` on an H.264 video that long, with start-up and decoding."""
     table = Table(f"emag forecast on {seconds:g} s of VGA video: frames a second")
     count = round(seconds * RATE)
     with tempfile.TemporaryDirectory() as folder:
@@ -36,7 +36,7 @@ def time_command_line(clip: Frames, seconds: float) -> Table:
 
 
 def _run(video: Path, output: str, cores: int) -> tuple[float, float]:
-    """Seconds, and peak megabytes."""
+    """Run the command, and return its seconds and its peak megabytes."""
     command = [sys.executable, "-m", "emag_ros.cli.main", "forecast", str(video), output]
     with pinned(cores):
         began = time.perf_counter()

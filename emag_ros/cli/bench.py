@@ -17,15 +17,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "clips", nargs="*", type=Path, help="with hands in view; the rendered sample by default"
     )
     parser.add_argument(
-        "--mediapipe", type=Path, metavar="PYTHON", help="an interpreter that has it"
+        "--mediapipe", type=Path, metavar="PYTHON", help="a Python that has MediaPipe installed"
     )
     parser.add_argument("--only", nargs="+", choices=_INTERFACES, default=_INTERFACES)
-    parser.add_argument("--frames", type=shared.positive(int), default=60, help="of each clip")
     parser.add_argument(
-        "--video-seconds", type=shared.positive(float), default=60.0, help="for the command line"
+        "--frames",
+        type=shared.positive(int),
+        default=60,
+        help="how many frames of each clip to time",
     )
     parser.add_argument(
-        "--topic-seconds", type=shared.positive(float), default=10.0, help="of each case on topics"
+        "--video-seconds",
+        type=shared.positive(float),
+        default=60.0,
+        help="the length of the video that the command is timed on",
+    )
+    parser.add_argument(
+        "--topic-seconds",
+        type=shared.positive(float),
+        default=10.0,
+        help="how long each case on topics runs",
     )
     shared.add_results_folder(parser)
     parser.set_defaults(run=run)

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    """It needs no camera, data or network."""
+    """Run the demo, which needs no camera, data or network."""
     from emag_ros.core.files import new_file
     from emag_ros.ros.tools.demo import run_demo
 

@@ -28,7 +28,7 @@ def positive(kind: Callable[[str], Number]) -> Callable[[str], Number]:
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
-    """How recordings are read."""
+    """Add the options for how recordings are read."""
     parser.add_argument("--topic", help="a bag's image topic, if it has several")
     parser.add_argument("--fps", type=positive(float), default=30.0, help="of a folder of frames")
     parser.add_argument(
@@ -41,7 +41,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
 
 
 def add_clips(parser: argparse.ArgumentParser) -> None:
-    """Which recordings are learned from."""
+    """Add the options that choose the recordings to learn from."""
     parser.add_argument(
         "inputs", nargs="+", type=Path, help="recordings, folders of them, or a CSV clip list"
     )
@@ -52,24 +52,28 @@ def add_clips(parser: argparse.ArgumentParser) -> None:
 
 
 def add_perception(parser: argparse.ArgumentParser) -> None:
-    """What sees the frames, and with how much of the machine."""
+    """Add the options for the detector, the device and the cores."""
     parser.add_argument(
         "--detector-model",
         type=Path,
         help="fast, accurate or an ONNX file; by default fast on a CPU and accurate on a GPU",
     )
-    parser.add_argument("--device", choices=DEVICES, default="auto")
+    parser.add_argument(
+        "--device", choices=DEVICES, default="auto", help="what runs the networks; auto by default"
+    )
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    parser.add_argument("--cores", type=positive(int), default=cores, help="all by default")
+    parser.add_argument(
+        "--cores", type=positive(int), default=cores, help="how many cores to use; all by default"
+    )
 
 
 def add_overwrite(parser: argparse.ArgumentParser) -> None:
-    """Nothing is overwritten unasked."""
+    """Add --overwrite, without which no output is replaced."""
     parser.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
 
 
 def add_results_folder(parser: argparse.ArgumentParser) -> None:
-    """Where tables and pictures are saved."""
+    """Add the folder in which tables and pictures are saved."""
     parser.add_argument(
         "--out", type=Path, help="a folder for results.md, results.json and pictures"
     )
@@ -77,7 +81,7 @@ def add_results_folder(parser: argparse.ArgumentParser) -> None:
 
 
 def make_results_folder(options: argparse.Namespace) -> None:
-    """Before the work, so that none is wasted."""
+    """Make that folder before the work begins, so that a refusal wastes none."""
     if options.out:
         if options.out.is_dir() and any(options.out.iterdir()) and not options.overwrite:
             raise EmagError(f"{options.out}: it is not empty; pass --overwrite to write into it")
@@ -85,5 +89,5 @@ def make_results_folder(options: argparse.Namespace) -> None:
 
 
 def use_own_threads() -> None:
-    """Frames are spread over the cores whole, so OpenCV's pool would only compete."""
+    """Turn off OpenCV's pool, which would only compete with our threads for whole frames."""
     cv2.setNumThreads(1)

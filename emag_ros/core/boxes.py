@@ -6,17 +6,17 @@ from emag_ros.core.arrays import Array
 
 
 def centres(boxes: Array) -> Array:
-    """(..., 4) -> (..., 2)."""
+    """Return the centres (..., 2) of boxes (..., 4)."""
     return (boxes[..., :2] + boxes[..., 2:4]) / 2
 
 
 def extents(boxes: Array) -> Array:
-    """(..., 4) -> (..., 2): width and height."""
+    """Return the widths and heights (..., 2) of boxes (..., 4)."""
     return boxes[..., 2:4] - boxes[..., :2]
 
 
 def areas(boxes: Array) -> Array:
-    """(..., 4) -> (...)."""
+    """Return the areas (...) of boxes (..., 4)."""
     return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
 
 

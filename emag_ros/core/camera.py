@@ -183,7 +183,7 @@ class Camera:
         return pixels
 
     def sees(self, points: Array) -> Array:
-        """(N,): whether points (N, 3) in the optical frame fall on the image."""
+        """Tell for each point (N, 3) in the optical frame whether it falls on the image."""
         pixels = self.project(points)
         size = self.size or 2 * self.matrix[:2, 2] + 1
         return ((pixels >= 0) & (pixels <= size)).all(axis=1)
@@ -200,7 +200,7 @@ class Camera:
         return float(tangents[np.argmin(np.append(np.diff(columns) > 0, False))])
 
     def _distort(self, plane: Array) -> Array:
-        """Points (..., 2) on the plane z = 1 -> OpenCV's pixels."""
+        """Map points (..., 2) on the plane z = 1 to OpenCV's pixels."""
         flat = plane.reshape(-1, 1, 2)
         if self.fisheye:
             pixels = cv2.fisheye.distortPoints(flat, self.matrix, self.distortion)

@@ -36,7 +36,7 @@ class Clock:
         self.reset()
 
     def reset(self) -> None:
-        """The next frame is a first frame."""
+        """Forget the past, so that the next frame is a first frame."""
         self.now = float("-inf")
         self._straggler: float | None = None
         self._stamp, self._repeats, self._first_arrived = math.nan, 0, 0.0  # of one stamp
@@ -65,7 +65,7 @@ class Clock:
         return Step.NEXT if 0 < interval <= LONGEST_GAP else Step.RESTART
 
     def _arrival_time_if_stuck(self, stamp: float) -> float:
-        """One zero is how a video starts, and a stamp may come twice. More is a broken clock."""
+        """Fall back on arrival time. One zero is how a video starts, and a stamp may come twice."""
         if stamp != self._stamp:
             self._stamp, self._repeats, self._first_arrived = stamp, 0, time.monotonic()
             return stamp

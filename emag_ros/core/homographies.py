@@ -19,18 +19,18 @@ def apply(homography: Array, points: Array) -> Array:
 
 
 def normalised(homography: Array) -> Array:
-    """The same map, with its last entry 1."""
+    """Scale a homography so that its last entry is 1."""
     result: Array = homography / homography[..., 2:, 2:]
     return result
 
 
 def inverse(homography: Array) -> Array:
-    """The map back."""
+    """Invert a homography."""
     return normalised(np.linalg.inv(homography))
 
 
 def composed(steps: Array, first: Array, last: Array, unknown: Array | float = np.nan) -> Array:
-    """(..., 3, 3) from the frames `first` to the frames `last` (...).
+    """Compose the homographies (..., 3, 3) from the frames `first` to the frames `last` (...).
 
     `steps` (N, 3, 3) lead to each frame from the one before. `unknown` stands in for NaN ones.
     """
@@ -48,7 +48,7 @@ def in_coordinates(homography: Array, into: Array, back: Array) -> Array:
 
 
 def mean_gap(first: Array, second: Array, points: Array) -> Array:
-    """(...): the mean distance between where two homographies take points (..., N, 2)."""
+    """Return the mean distance between where two homographies take points (..., N, 2)."""
     return np.linalg.norm(apply(first, points) - apply(second, points), axis=-1).mean(axis=-1)
 
 

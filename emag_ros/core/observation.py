@@ -25,7 +25,7 @@ class TagSighting:
 
 @dataclass(frozen=True)
 class Observation:
-    """Pixels are the source image's, and the grids lie as it does."""
+    """What one frame shows. Pixels are the source image's, and the grids lie as it does."""
 
     time: float  # seconds
     interval: float  # since the last frame that was no repeat; 0 when this one begins a history

@@ -46,13 +46,13 @@ class View:
 
     @cached_property
     def to_units(self) -> Array:
-        """(3, 3): source pixels -> view units."""
+        """The (3, 3) map from source pixels to view units."""
         linear = self._turn / self.size.min()
         return np.vstack([np.column_stack([linear, -linear @ self.size / 2]), [0, 0, 1]])
 
     @cached_property
     def to_pixels(self) -> Array:
-        """(3, 3): view units -> source pixels."""
+        """The (3, 3) map from view units to source pixels."""
         return np.linalg.inv(self.to_units)
 
     @cached_property
@@ -68,13 +68,13 @@ class View:
         return np.ascontiguousarray(image[:, ::-1] if mirrored else image)
 
     def from_upright(self, boxes: Array) -> Array:
-        """Normalised boxes (N, 4) in the upright picture -> the same in the source image."""
+        """Map normalised boxes (N, 4) from the upright picture to the source image."""
         corners = (boxes.reshape(-1, 2, 2) - 0.5) @ self._turn + 0.5
         return np.sort(corners, axis=1).reshape(-1, 4)
 
     @cached_property
     def _turn(self) -> Array:
-        """(2, 2): directions in the source -> directions in the upright picture."""
+        """The (2, 2) map from directions in the source to those in the upright picture."""
         mirrored, turns = MOUNTINGS[self.mounting]
         turn: Array = np.linalg.matrix_power(np.array([[0.0, 1.0], [-1.0, 0.0]]), turns)
         return turn * [[-1], [1]] if mirrored else turn

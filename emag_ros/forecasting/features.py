@@ -42,12 +42,12 @@ _SCENE_CELLS = (np.mgrid[:SCENE_SIDE, :SCENE_SIDE][::-1].reshape(2, -1).T + 0.5)
 
 
 def hand_boxes(rows: Rows) -> Rows:
-    """Rows (..., ROW_LENGTH) -> the left and right hand's fields (..., 2, BOX_FIELDS)."""
+    """Pick the two hands' fields (..., 2, BOX_FIELDS) out of rows (..., ROW_LENGTH)."""
     return rows[..., BOXES].reshape(*rows.shape[:-1], 4, BOX_FIELDS)[..., :2, :]
 
 
 def is_seen(hands: Rows) -> Rows:
-    """Hands' fields (..., BOX_FIELDS) -> whether the detector saw them; bridged ones it didn't."""
+    """Tell from hands' fields (..., BOX_FIELDS) which were detected, and not merely bridged."""
     return (hands[..., PRESENT] > 0.999) & (hands[..., UNSEEN_FOR] < 1e-4)
 
 
@@ -107,7 +107,7 @@ def _encode_motions(observation: Observation, flow: Array, row: Array) -> None:
 
 
 def _in_units(box: Array, view: View) -> list[float]:
-    """A box in source pixels -> its centre and size."""
+    """Convert a box in source pixels to its centre and size in view units."""
     linear, shift = view.to_units[:2, :2], view.to_units[:2, 2]
     return [*(linear @ centres(box) + shift), *np.abs(linear @ extents(box))]
 

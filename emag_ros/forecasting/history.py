@@ -67,6 +67,6 @@ class History:
         self._totals = np.concatenate([self._totals[first:], total[None]])
 
     def steps(self) -> Array:
-        """(1, T, ROW_LENGTH), as `read_steps` gives them."""
+        """Read the history at its lags, as (1, T, ROW_LENGTH) from `read_steps`."""
         newest, oldest = np.array([len(self._times) - 1]), np.array([0])
         return read_steps(self._times, self._totals, newest, oldest, self._lags)

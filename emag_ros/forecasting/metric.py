@@ -126,7 +126,7 @@ def _with_pose(forecast: Forecast, pose: HeadPose | None) -> Forecast:
 
 
 def _without_points(hand: Hand) -> Hand:
-    """A point in the wrong frame is worse than none."""
+    """Drop a hand's points, since a point in the wrong frame is worse than none."""
     waypoints = tuple(replace(waypoint, point=None) for waypoint in hand.waypoints)
     return replace(
         hand, point=None, range_source=None, radius=None, velocity=None, waypoints=waypoints

@@ -23,7 +23,7 @@ _LARGEST_SHIFT, _LARGEST_SKEW = 0.75, 0.15
 
 
 def load_forecast_model(name: str | Path, device: str = "auto") -> Model:
-    """`default`, the name of a classical baseline, or the path of a model file."""
+    """Load `default`, a classical baseline by its name, or a model file by its path."""
     if isinstance(name, str) and name.lower() in BASELINES:
         return BASELINES[name.lower()]()
     path = SHIPPED_FORECASTER if name == "default" else Path(name).expanduser()
@@ -32,7 +32,7 @@ def load_forecast_model(name: str | Path, device: str = "auto") -> Model:
 
 @dataclass(frozen=True)
 class Prediction:
-    """In view units, for B windows, two hands and F horizons. An absent hand's mean nothing."""
+    """A model's answers in view units, for B windows, two hands (even absent) and F horizons."""
 
     positions: Array  # (B, 2, F, 2), each in its own future frame
     covariances: Array  # (B, 2, F, 2, 2)

@@ -25,38 +25,38 @@ class MessageWriter:
         self._types = types
 
     def make(self, type_name: str, **fields: Any) -> Any:
-        """Any message."""
+        """Make a message of any type."""
         return self._types(type_name)(**fields)
 
     def header(self, stamp_ns: int, frame_id: str) -> Any:
-        """std_msgs/Header."""
+        """Make a std_msgs/Header."""
         return self.make("std_msgs/Header", stamp=self.time(stamp_ns), frame_id=frame_id)
 
     def time(self, nanoseconds: int, type_name: str = "builtin_interfaces/Time") -> Any:
-        """A Time, or another type with its fields."""
+        """Make a Time, or another type with its fields."""
         sec, nanosec = divmod(nanoseconds, 10**9)
         return self.make(type_name, sec=sec, nanosec=nanosec)
 
     def duration(self, seconds: float) -> Any:
-        """builtin_interfaces/Duration."""
+        """Make a builtin_interfaces/Duration."""
         return self.time(round(seconds * 1e9), "builtin_interfaces/Duration")
 
     def xyz(self, values: Numbers, type_name: str = "geometry_msgs/Point") -> Any:
-        """A Point or a Vector3."""
+        """Make a Point or a Vector3."""
         return self.make(type_name, x=values[0], y=values[1], z=values[2])
 
     def quaternion(self, pose: Array) -> Any:
-        """The geometry_msgs/Quaternion of a pose or a rotation matrix."""
+        """Make the geometry_msgs/Quaternion of a pose or a rotation matrix."""
         x, y, z, w = quaternion_of(pose).tolist()
         return self.make("geometry_msgs/Quaternion", x=x, y=y, z=z, w=w)
 
     def pose(self, pose: Array) -> Any:
-        """The geometry_msgs/Pose of a (4, 4) matrix."""
+        """Make the geometry_msgs/Pose of a (4, 4) matrix."""
         position, orientation = self.xyz(pose[:3, 3].tolist()), self.quaternion(pose)
         return self.make("geometry_msgs/Pose", position=position, orientation=orientation)
 
     def transforms(self, header: Any, poses: Mapping[str, Array]) -> Any:
-        """A tf2_msgs/TFMessage with the poses (4, 4) of child frames in the header's frame."""
+        """Make a tf2_msgs/TFMessage of child frames' poses (4, 4) in the header's frame."""
         transforms = [
             self.make(
                 "geometry_msgs/TransformStamped",
@@ -73,7 +73,7 @@ class MessageWriter:
         return self.make("tf2_msgs/TFMessage", transforms=transforms)
 
     def camera_info(self, header: Any, camera: Camera) -> Any:
-        """The sensor_msgs/CameraInfo of a camera."""
+        """Make the sensor_msgs/CameraInfo of a camera."""
         width, height = camera.size or (0, 0)
         model = "plumb_bob" if len(camera.distortion) == 5 else "rational_polynomial"
         return self.make(
@@ -89,7 +89,7 @@ class MessageWriter:
         )
 
     def image(self, header: Any, pixels: Array | None, encoding: str) -> Any:
-        """sensor_msgs/Image; an empty one for None."""
+        """Make a sensor_msgs/Image, which is empty for None."""
         if pixels is None:
             return self.make("sensor_msgs/Image", header=header, encoding=encoding)
         data = _data(pixels)
@@ -105,12 +105,12 @@ class MessageWriter:
         )
 
     def jpeg(self, header: Any, bgr: Array) -> Any:
-        """sensor_msgs/CompressedImage."""
+        """Make a sensor_msgs/CompressedImage."""
         data = _data(cv2.imencode(".jpg", bgr)[1])
         return self.make("sensor_msgs/CompressedImage", header=header, format="jpeg", data=data)
 
     def observation(self, header: Any, observation: Observation) -> Any:
-        """emag_ros/EgoObservation, whose `boxes`, `ego_motion` and `flow` are messages too."""
+        """Make an emag_ros/EgoObservation."""
         left, right = map(self._tracked_hand, observation.hands)
         boxes = self.make(
             "emag_ros/Boxes",
@@ -149,12 +149,12 @@ class MessageWriter:
         )
 
     def pictured_observation(self, observation: Any, picture: Array | None) -> Any:
-        """emag_ros/PicturedObservation, round an observation's message."""
+        """Make an emag_ros/PicturedObservation round an observation's message."""
         image = self.image(observation.header, picture, "bgr8")
         return self.make("emag_ros/PicturedObservation", observation=observation, picture=image)
 
     def forecast(self, header: Any, forecast: Forecast) -> Any:
-        """emag_ros/HandForecast."""
+        """Make an emag_ros/HandForecast."""
         head_motion = [
             self.make(
                 "emag_ros/HeadMotion",
@@ -256,7 +256,7 @@ class MessageWriter:
 
 
 def _data(values: Array) -> "array.array[int]":
-    """rclpy takes this type as it is, and copies any other slowly."""
+    """Pack values as an array.array, which rclpy takes as it is. It copies any other slowly."""
     data = array.array("B")
     data.frombytes(np.ascontiguousarray(values).data.cast("B"))
     return data

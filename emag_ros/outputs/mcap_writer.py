@@ -41,7 +41,7 @@ def _field(kind: Any, value: Any) -> Any:
 def mcap_writer(
     path: Path, metadata: Mapping[str, str]
 ) -> Iterator[Callable[[str, Any, int], None]]:
-    """A function of a topic, a message made of `bag_types`, and its log time in nanoseconds."""
+    """Yield a function that writes a topic's message, made of `bag_types`, at a time in ns."""
     store = typestore()
     with path.open("wb") as file:
         mcap = Writer(file)

@@ -82,7 +82,7 @@ def _is_plausible(homography: Array, width: int, height: int) -> bool:
 
 
 def _aligns(homography: Array, previous: Array, current: Array) -> bool:
-    """DIS gives smooth flow even for noise or across a cut, and RANSAC would fit that too."""
+    """Check that the fit aligns the pictures. RANSAC also fits DIS's smooth flow over noise."""
     half = np.diag([0.5, 0.5, 1]) @ homography
     target = current[::2, ::2]
     # Where the previous frame has nothing to show, leave pixels that add no correlation.

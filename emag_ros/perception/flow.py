@@ -15,7 +15,7 @@ class DenseFlow:
         self._dis.setGradientDescentIterations(20)
 
     def arrivals(self, previous: Array, current: Array) -> Array:
-        """(h, w, 2): how far what is now at each pixel has come, in pixels.
+        """Measure how far (h, w, 2) what is now at each pixel has come, in pixels.
 
         It lies on the current frame's grid, as the hands' boxes do.
         """
@@ -25,7 +25,7 @@ class DenseFlow:
 
 
 def mean_flow(flow: Array, box: Array) -> Array:
-    """(2,): the flow over the middle of a normalised box."""
+    """Average the flow over the middle of a normalised box."""
     height, width = flow.shape[:2]
     x1, y1, x2, y2 = box.tolist()
     margin_x, margin_y = (x2 - x1) / 4, (y2 - y1) / 4

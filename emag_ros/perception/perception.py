@@ -45,7 +45,7 @@ class DetectedFrame:
 
 
 class Perception:
-    """Detector, hand tracker, optical flow and ego-motion."""
+    """Runs the detector, the hand tracker, optical flow and ego-motion on each frame."""
 
     def __init__(
         self,
@@ -130,7 +130,7 @@ class Perception:
         return observation
 
     def _is_repeat(self, previous: Array, current: Array) -> bool:
-        """Never true twice running, since a scene that stays still must be measured too."""
+        """Tell a repeated picture, but never two running: a still scene must be measured too."""
         change = cv2.norm(previous, current, cv2.NORM_L1) / current.size
         limit = min(_REPEAT_SHARE_OF_CHANGE * self._previous_change, _LARGEST_REPEAT_CHANGE)
         self._previous_change = 0.0 if change < limit else change

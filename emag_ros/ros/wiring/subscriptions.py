@@ -107,7 +107,7 @@ def offer_on(node: Any, topic: str, types: Sequence[str]) -> tuple[str, Any] | N
 
 
 def is_lossy(reliability: Any, message_bytes: int) -> bool:
-    """Only the sender can mend this: see LOSSY_ADVICE."""
+    """Whether such messages are often lost. Only the sender can mend that: see LOSSY_ADVICE."""
     return bool(
         reliability == ReliabilityPolicy.BEST_EFFORT and message_bytes > _SHARED_MEMORY_BYTES
     )
