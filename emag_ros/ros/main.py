@@ -1,5 +1,6 @@
 """The node executables. `python -m emag_ros.ros.main NAME` runs one too."""
 
+import importlib
 import logging
 import os
 import signal
@@ -9,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from emag_ros.core.errors import REFUSED, EmagError
+from emag_ros.ros.dds import NODE_ROOM, own_profile
 
 
 def preprocess() -> int:
@@ -27,8 +29,13 @@ def both() -> int:
 
 
 def speed_scale() -> int:
-    """The worked consumer."""
+    """The speed governor."""
     return _run(["speed_scale"])
+
+
+def adapters() -> int:
+    """The node that speaks other packages' messages."""
+    return _run(["adapters"])
 
 
 def _run(names: Sequence[str]) -> int:
@@ -55,14 +62,15 @@ def _spin(names: Sequence[str], stop: threading.Event) -> None:
 
     cv2.setNumThreads(1)
     logging.getLogger("emag_ros").addHandler(_ToRosLog(rclpy.logging.get_logger(names[0])))
-    try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:  # such as a parameter file that doesn't parse
-        raise EmagError(" ".join(str(error).split())) from error
+    with own_profile(NODE_ROOM):
+        try:
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        except RuntimeError as error:  # such as a parameter file that doesn't parse
+            raise EmagError(" ".join(str(error).split())) from error
+        nodes = [_node(name) for name in names]
     executor = SingleThreadedExecutor()
     try:
-        for name in names:
-            node = _node(name)
+        for node in nodes:
             executor.add_node(node)
             node.start()
         while not stop.is_set():
@@ -74,7 +82,7 @@ def _spin(names: Sequence[str], stop: threading.Event) -> None:
                     raise
                 rclpy.logging.get_logger(names[0]).error(f"{error}; set autostart to false")
     finally:
-        for node in executor.get_nodes():
+        for node in nodes:
             node.while_active.close()
             node.destroy_node()
         rclpy.try_shutdown()
@@ -82,17 +90,8 @@ def _spin(names: Sequence[str], stop: threading.Event) -> None:
 
 def _node(name: str) -> Any:
     """Imports only that node's libraries."""
-    if name == "preprocess":
-        from emag_ros.ros.preprocess_node import PreprocessNode
-
-        return PreprocessNode()
-    if name == "forecast":
-        from emag_ros.ros.forecast_node import ForecastNode
-
-        return ForecastNode()
-    from emag_ros.ros.speed_scale_node import SpeedScaleNode
-
-    return SpeedScaleNode()
+    module = importlib.import_module(f"emag_ros.ros.{name}_node")
+    return getattr(module, f"{name.title().replace('_', '')}Node")()
 
 
 class _ToRosLog(logging.Handler):
@@ -107,6 +106,5 @@ class _ToRosLog(logging.Handler):
 
 
 if __name__ == "__main__":
-    sys.exit(
-        {run.__name__: run for run in (preprocess, forecast, both, speed_scale)}[sys.argv[1]]()
-    )
+    executables = preprocess, forecast, both, speed_scale, adapters
+    sys.exit({run.__name__: run for run in executables}[sys.argv[1]]())

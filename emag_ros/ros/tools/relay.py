@@ -5,13 +5,15 @@ from contextlib import suppress
 
 import rclpy
 
+from emag_ros.ros.dds import NODE_ROOM, own_profile
 from emag_ros.ros.wiring.messages import message_class
 
 
 def relay(type_name: str, topic: str, answers: str) -> None:
     """Until SIGTERM."""
-    rclpy.init(args=[])
-    node = rclpy.create_node("relay")
+    with own_profile(NODE_ROOM):
+        rclpy.init(args=[])
+        node = rclpy.create_node("relay")
     answer = message_class("geometry_msgs/PointStamped")
     publisher = node.create_publisher(answer, answers, 10)
     node.create_subscription(
