@@ -15,12 +15,13 @@ endforeach()
 file(GLOB messages RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg)
 rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES ${message_dependencies})
 
+# Outside a venv, the choice is left to PATH at run time.
+set(python python3)
+if(DEFINED ENV{VIRTUAL_ENV})
+  set(python "$ENV{VIRTUAL_ENV}/bin/python3")
+endif()
+
 function(install_executable name module function destination)
-  # Empty outside a venv, which leaves the choice to PATH at run time.
-  set(python "")
-  if(DEFINED ENV{VIRTUAL_ENV})
-    set(python "$ENV{VIRTUAL_ENV}/bin/python3")
-  endif()
   # Executable already here, because --symlink-install only links to this file.
   configure_file(scripts/executable.in executables/${name} @ONLY FILE_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
@@ -28,8 +29,32 @@ function(install_executable name module function destination)
 endfunction()
 
 if(NOT EMAG_MESSAGES_ONLY)
-  # rosidl has already called ament_python_install_package for this name, and it can't be
-  # called twice. Coming later, our __init__.py replaces rosidl's empty one.
+  install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME}
+    PATTERN "__pycache__" EXCLUDE)
+
+  foreach(node preprocess forecast speed_scale adapters both)
+    install_executable(${node} emag_ros.ros.main ${node} lib/${PROJECT_NAME})
+  endforeach()
+  install_executable(emag emag_ros.cli.main main lib/${PROJECT_NAME})
+  install_executable(emag emag_ros.cli.main main bin)
+
+  if(BUILD_TESTING)
+    # On the installed package. The tests of training are left out: they need torch.
+    find_package(ament_cmake_pytest REQUIRED)
+    ament_add_pytest_test(nodes test/ros
+      PYTHON_EXECUTABLE "${python}"
+      APPEND_ENV "PYTHONPATH=${PROJECT_SOURCE_DIR}/test"
+      WORKING_DIRECTORY "${PROJECT_BINARY_DIR}"
+      TIMEOUT 900)
+  endif()
+endif()
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()
+
+if(NOT EMAG_MESSAGES_ONLY)
+  # rosidl installs a Python package of this name too, with an empty __init__.py, and from Lyrical
+  # on it does so in ament_package(). Ours must come later, to replace that file.
   ament_get_python_install_dir(python_dir)
   install(DIRECTORY ${PROJECT_NAME}/ DESTINATION ${python_dir}/${PROJECT_NAME}
     PATTERN "__pycache__" EXCLUDE
@@ -37,15 +62,4 @@ if(NOT EMAG_MESSAGES_ONLY)
     PATTERN "definitions" EXCLUDE)
   # In the source, definitions is a link to msg/, which would dangle once installed.
   install(FILES ${messages} DESTINATION ${python_dir}/${PROJECT_NAME}/definitions)
-  install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME}
-    PATTERN "__pycache__" EXCLUDE)
-
-  foreach(node preprocess forecast speed_scale both)
-    install_executable(${node} emag_ros.ros.main ${node} lib/${PROJECT_NAME})
-  endforeach()
-  install_executable(emag emag_ros.cli.main main lib/${PROJECT_NAME})
-  install_executable(emag emag_ros.cli.main main bin)
 endif()
-
-ament_export_dependencies(rosidl_default_runtime)
-ament_package()

@@ -6,7 +6,7 @@ from setuptools import Distribution, setup
 
 PACKAGE = "emag_ros"
 GENERATED = Path("build/ament")
-NODES = ("preprocess", "forecast", "speed_scale", "both")
+NODES = ("preprocess", "forecast", "speed_scale", "adapters", "both")
 EXECUTABLES = {node: ("emag_ros.ros.main", node) for node in NODES} | {
     "emag": ("emag_ros.cli.main", "main")
 }
