@@ -1,43 +1,56 @@
-"""Starts the preprocess and forecast nodes, and a bag's replay or RViz if asked."""
+"""Starts the preprocess and forecast nodes and, if asked, the governor, a replay or RViz."""
 
+import inspect
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
 from launch.actions import (
     DeclareLaunchArgument,
     ExecuteProcess,
+    GroupAction,
+    IncludeLaunchDescription,
+    LogInfo,
     OpaqueFunction,
     RegisterEventHandler,
     Shutdown,
 )
-from launch.conditions import IfCondition
 from launch.event_handlers import OnProcessExit
-from launch.substitutions import LaunchConfiguration
+from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
 from launch_ros.actions import Node
-from launch_ros.substitutions import ExecutableInPackage, FindPackageShare
+from launch_ros.substitutions import ExecutableInPackage
 
 from emag_ros.core.errors import REFUSED, EmagError
 from emag_ros.ros.launching import ARGUMENTS, SWITCHES, plan
 
+# An included file sees all of its parent's arguments, and most robots' files have these too.
+_NOT_INHERITED = ("namespace", "params_file", "device")
+
 
 def generate_launch_description() -> LaunchDescription:
-    """Declare the arguments; what to start depends on their values."""
+    """Declare the arguments, in a scope that keeps their empty defaults from other files."""
     declared = [
         DeclareLaunchArgument(name, default_value="", description=description)
         for name, description in (ARGUMENTS | SWITCHES).items()
     ]
-    rviz = DeclareLaunchArgument("rviz", default_value="false", description="Also start RViz.")
-    return LaunchDescription([*declared, rviz, OpaqueFunction(function=_processes)])
+    return LaunchDescription([GroupAction([*declared, OpaqueFunction(function=_processes)])])
 
 
 def _processes(context: LaunchContext) -> list[Any]:
-    given = context.launch_configurations
-    chosen = plan(given)
-    actions = []
+    visible, passed = context.launch_configurations, _passed_names(context)
+    ignored = [name for name in _NOT_INHERITED if visible[name] and name not in passed]
+    given = {
+        name: visible[name] for name in (*ARGUMENTS, *SWITCHES, *passed) if name not in ignored
+    }
+    chosen = plan(given, under=visible.get("ros_namespace", "/"))
+    actions = [
+        LogInfo(msg=f"emag_ros takes {name} only from launch_arguments, so not the parent's")
+        for name in ignored
+    ]
     for executable, arguments in chosen.executables.items():
         node = Node(
             package="emag_ros",
             executable=executable,
+            namespace=chosen.namespace,
             ros_arguments=arguments,
             additional_env=chosen.environment,
             output="screen",
@@ -48,24 +61,29 @@ def _processes(context: LaunchContext) -> list[Any]:
             RegisterEventHandler(OnProcessExit(target_action=node, on_exit=_fail_if_refused)),
             node,
         ]
-    if chosen.play_arguments:
-        play = ExecuteProcess(
-            cmd=[ExecutableInPackage("emag", "emag_ros"), *chosen.play_arguments],
-            name="play",
+    for name, arguments in chosen.commands.items():
+        command = ExecuteProcess(
+            cmd=[ExecutableInPackage("emag", "emag_ros"), name, *arguments],
+            name=name,
             additional_env=chosen.environment,
             output="screen",
-            on_exit=_stop_at_the_end,
+            on_exit=_stop_at_the_end if name == "play" else None,
         )
-        actions.append(play)
-    fixed_frame = ["-f", given["target_frame"]] if given["target_frame"] else []
-    rviz = Node(
-        package="rviz2",
-        executable="rviz2",
-        namespace=chosen.namespace,  # the config's topics are relative
-        arguments=["-d", [FindPackageShare("emag_ros"), "/config/forecast.rviz"], *fixed_frame],
-        condition=IfCondition(LaunchConfiguration("rviz")),
-    )
-    return [*actions, rviz]
+        actions.append(command)
+    return actions
+
+
+def _passed_names(context: LaunchContext) -> list[str]:
+    """The arguments given to this file itself, on the command line or by the including action.
+
+    launch stores them among the parent's. Only that action knows, and it is running this file.
+    """
+    running = (value for call in inspect.stack(0) for value in call.frame.f_locals.values())
+    include = next((each for each in running if isinstance(each, IncludeLaunchDescription)), None)
+    if include is None:
+        return list(_NOT_INHERITED)
+    names = (normalize_to_list_of_substitutions(name) for name, _ in include.launch_arguments)
+    return [perform_substitutions(context, name) for name in names]
 
 
 def _fail_if_refused(event: Any, _: LaunchContext) -> None:

@@ -39,7 +39,7 @@ def test_the_reference_has_each_nodes_parameters(node):
 
 def test_the_reference_has_the_launch_arguments():
     rows = [f"| `{name}` | {description} |" for name, description in (ARGUMENTS | SWITCHES).items()]
-    assert [row for row in rows_under("Launch arguments") if "`rviz`" not in row] == rows
+    assert rows_under("Launch arguments") == rows
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

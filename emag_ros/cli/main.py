@@ -56,6 +56,7 @@ def parser() -> argparse.ArgumentParser:
         play,
         prepare,
         run,
+        rviz,
         tags,
         train,
         upgrade,
@@ -66,7 +67,7 @@ def parser() -> argparse.ArgumentParser:
     )
     commands = root.add_subparsers(required=True, metavar="COMMAND")
     for module in (
-        *(demo, run, play, forecast, tags, upgrade, doctor),
+        *(demo, run, play, rviz, forecast, tags, upgrade, doctor),
         *(label, prepare, train, export, evaluate, bench),
     ):
         name, summary = module.__name__.rpartition(".")[2], str(module.__doc__)

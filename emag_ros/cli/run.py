@@ -16,6 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             f"--{name.replace('_', '-')}", action=argparse.BooleanOptionalAction, help=description
         )
+    parser.add_argument(
+        "parameters", nargs="*", type=_assignment, metavar="NAME:=VALUE", help="of any node"
+    )
     parser.set_defaults(run=run)
 
 
@@ -23,10 +26,18 @@ def run(options: argparse.Namespace) -> int:
     """Until Ctrl-C, the bag's end, or a node's refusal."""
     for module in "rclpy", "emag_ros.msg":  # or each node would die of it, and be respawned
         importlib.import_module(module)
-    with Supervisor(plan(vars(options))) as supervisor:
+    given = {name: getattr(options, name) for name in ARGUMENTS | SWITCHES}
+    with Supervisor(plan(given | dict(options.parameters))) as supervisor:
         try:
             while (status := supervisor.poll()) is None:
                 time.sleep(0.1)
         except KeyboardInterrupt:  # the usual way to stop
             return 0
     return status
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, separator, value = text.partition(":=")
+    if not separator:
+        raise argparse.ArgumentTypeError(f"{text} is not NAME:=VALUE")
+    return name, value

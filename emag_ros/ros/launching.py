@@ -4,12 +4,14 @@ import json
 import os
 import posixpath
 import re
+import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from emag_ros.core.errors import EmagError
+from emag_ros.core.settings import read_yaml, refuse_unknown
 from emag_ros.ros.wiring.parameters import (
     DEFAULT_IMAGE_TOPIC,
     NODES,
@@ -18,6 +20,7 @@ from emag_ros.ros.wiring.parameters import (
 )
 
 # Name -> description. Each is empty unless given, so that a parameter file's value can stand.
+# Any other parameter of the nodes can be given by its name too.
 ARGUMENTS = {
     "image_topic": f"The camera's images, raw or compressed; {DEFAULT_IMAGE_TOPIC} by default.",
     "bag": "A bag, video or frame folder to replay. Everything stops at its end.",
@@ -37,6 +40,7 @@ SWITCHES = {
     "use_sim_time": "Follow /clock. On by default with a bag.",
     "loop": "Replay the bag for ever.",
     "one_process": "Run both nodes in one process.",
+    "rviz": "Also start RViz, in the frame of the forecasts.",
     "speed_scale": "Also start the speed_scale node, with its zone in target_frame.",
 }
 
@@ -50,48 +54,59 @@ class Plan:
 
     namespace: str
     executables: dict[str, list[str]]  # each with its arguments after --ros-args
-    play_arguments: list[str]  # for `emag`; empty without a bag
+    commands: dict[str, list[str]]  # subcommands of `emag`, each with its arguments
     environment: dict[str, str]  # to add
 
 
-def plan(given: Mapping[str, Any]) -> Plan:
-    """Check the arguments, which may be text as `ros2 launch` gives it, and plan the launch."""
-    values: dict[str, Any] = {name: str(given[name]) for name in ARGUMENTS if given.get(name)}
-    switches = {
-        name: _switch(name, given[name]) for name in SWITCHES if given.get(name) not in ("", None)
-    }
-    namespace = "/" + values.pop("namespace", "emag").strip("/")
-    if not re.fullmatch(r"/|(/[A-Za-z_]\w*)+", namespace, re.ASCII):
-        raise EmagError(
-            f"namespace is {namespace!r}: use letters, digits and _, with no digit first"
-        )
-    bag, params_file = values.pop("bag", ""), values.pop("params_file", "")
+def plan(given: Mapping[str, Any], under: str = "/") -> Plan:
+    """Check the arguments, which may be text as `ros2 launch` gives it, and plan the launch.
+
+    A relative namespace is put `under` that one.
+    """
+    known = [name for kind in NODES.values() for name in kind.declarations(given)]
+    refuse_unknown(given, [*ARGUMENTS, *SWITCHES, *known], "a launch argument")
+    values = {name: value for name, value in given.items() if value not in ("", None)}
+    switches = {name: _switch(name, values.pop(name)) for name in SWITCHES if name in values}
+    namespace = full_namespace(str(values.pop("namespace", "emag")), under)
+    bag, params_file = str(values.pop("bag", "")), str(values.pop("params_file", ""))
     if "use_sim_time" in switches:
         values["use_sim_time"] = switches["use_sim_time"]
     parameters = _parameters(values, params_file, namespace, replaying=bool(bag))
+    chosen = _chosen(parameters, switches)
+    for name in values:
+        if not any(name in own for own in chosen.values()):
+            owner = next(node for node, own in parameters.items() if name in own)
+            raise EmagError(f"{name} is for the {owner} node, which is off; set {owner} too")
 
-    if switches.get("one_process"):
-        chosen = {"both": parameters["forecast"] | parameters["preprocess"]}
-    else:
-        chosen = {node: parameters[node] for node in ("preprocess", "forecast")}
-    if switches.get("speed_scale"):
-        chosen["speed_scale"] = parameters["speed_scale"]
-    executables = {name: _ros_arguments(namespace, own) for name, own in chosen.items()}
-
-    play_arguments = []
+    commands = {}
     if bag:
         topic = posixpath.join(namespace, parameters["preprocess"]["image_topic"])
         # The forecast node takes one of these, by its model.
         either = [
             posixpath.join(namespace, name) for name in ("observation", "pictured_observation")
         ]
-        play_arguments = [
-            *("play", str(Path(bag).expanduser()), "--image-topic", topic),
+        commands["play"] = [
+            *(str(Path(bag).expanduser()), "--image-topic", topic),
             *("--wait-for", ",".join(either)),
             *["--loop"] * switches.get("loop", False),
         ]
+    if switches.get("rviz"):
+        follows_clock = parameters["forecast"]["use_sim_time"]
+        commands["rviz"] = ["--namespace", namespace, *["--use-sim-time"] * follows_clock]
     environment = {name: value for name, value in _MALLOC.items() if name not in os.environ}
-    return Plan(namespace, executables, play_arguments, environment)
+    environment["EMAG_LAUNCH_ID"] = uuid.uuid4().hex  # by which a respawned node finds its memory
+    executables = {name: _ros_arguments(namespace, own) for name, own in chosen.items()}
+    return Plan(namespace, executables, commands, environment)
+
+
+def full_namespace(name: str, under: str = "/") -> str:
+    """Checked, and with its leading slash."""
+    namespace = "/" + posixpath.join(under, name).strip("/")
+    if not re.fullmatch(r"/|(/[A-Za-z_]\w*)+", namespace, re.ASCII):
+        raise EmagError(
+            f"namespace is {namespace!r}: use letters, digits and _, with no digit first"
+        )
+    return namespace
 
 
 def stay_on_this_machine() -> None:
@@ -109,21 +124,56 @@ def _parameters(
         read_parameter_file(Path(params_file).expanduser(), namespace) if params_file else {}
     )
     merged = {
-        node: {"use_sim_time": replaying, **from_file.get(node, {}), **own_values(node, arguments)}
+        node: {
+            "use_sim_time": replaying,
+            **from_file.get(node, {}),
+            **own_values(node, _as_declared(node, arguments)),
+        }
         for node in NODES
     }
     # CameraInfo is looked for beside the images, and the zone is in the frame of the points.
     image_topic = merged["preprocess"].setdefault("image_topic", DEFAULT_IMAGE_TOPIC)
     merged["forecast"]["image_topic"] = image_topic
-    if frame := merged["forecast"].get("target_frame"):
+    frame, tags = (merged["forecast"].get(name) for name in ("target_frame", "tags"))
+    if tags and not frame and (path := Path(tags).expanduser()).is_file():
+        frame = read_yaml(path).get("frame")
+    if frame:
         merged["speed_scale"].setdefault("zone_frame", frame)
     return merged
+
+
+def _as_declared(node: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Paths as text, and text such as a,b or [a, b] as a list where the node wants one."""
+    declared, values = NODES[node].declarations(arguments), dict(arguments)
+    for name in values.keys() & declared.keys():
+        if isinstance(declared[name].default, str):
+            values[name] = str(values[name])
+        elif isinstance(declared[name].default, tuple) and isinstance(values[name], str):
+            values[name] = re.findall(r"[^][(),'\"\s]+", values[name])
+    return values
+
+
+def _chosen(
+    parameters: Mapping[str, dict[str, Any]], switches: Mapping[str, bool]
+) -> dict[str, dict[str, Any]]:
+    """The executables to start, with their parameters."""
+    if switches.get("one_process"):
+        chosen = {"both": parameters["forecast"] | parameters["preprocess"]}
+    else:
+        chosen = {node: parameters[node] for node in ("preprocess", "forecast")}
+    governor = parameters["speed_scale"]
+    if switches.get("speed_scale"):
+        chosen["speed_scale"] = governor
+    if parameters.get("adapters", {}).get("adapters"):
+        chosen["adapters"] = {"wearers": governor.get("wearers", ()), **parameters["adapters"]}
+    return chosen
 
 
 def _ros_arguments(namespace: str, parameters: Mapping[str, Any]) -> list[str]:
     arguments = ["-r", f"__ns:={namespace}"]
     for name, value in parameters.items():  # as JSON, or ROS would take the text 0 for a number
-        arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+        if value != ():  # rcl can't tell an empty list's type
+            arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
     return arguments
 
 

@@ -59,6 +59,14 @@ def test_arguments_override_the_file_and_the_nodes_agree(tmp_path):
     assert parameters(launch, "speed_scale")["zone_frame"] == "bench"
 
 
+def test_any_parameter_is_an_argument_and_a_list_may_be_text():
+    zone = {"zone_min": "0,-0.25,0", "zone_max": "[1, 0.5, 1e0]", "target_frame": "bench"}
+    launch = plan({"speed_scale": "true", "stop_at": "0.4", "autostart": "False", **zone})
+    expected = {"zone_min": [0, -0.25, 0], "zone_max": [1, 0.5, 1], "stop_at": 0.4}
+    assert parameters(launch, "speed_scale").items() > expected.items()
+    assert parameters(launch, "preprocess")["autostart"] is False
+
+
 def test_a_bag_turns_on_sim_time_unless_told_otherwise():
     assert parameters(plan({"bag": "a.mcap"}), "forecast")["use_sim_time"] is True
     assert (
@@ -77,7 +85,7 @@ def test_a_bag_turns_on_sim_time_unless_told_otherwise():
     ],
 )
 def test_a_file_as_people_save_it_gives_the_same_launch(tmp_path, text, encoding):
-    assert planned(tmp_path, text, encoding) == planned(tmp_path, FILE)
+    assert planned(tmp_path, text, encoding).executables == planned(tmp_path, FILE).executables
 
 
 @pytest.mark.parametrize(
@@ -108,6 +116,9 @@ def test_a_mistake_in_the_file_is_named(tmp_path, old, new, cause):
         ({"device": "gpu"}, "device is 'gpu'"),
         ({"loop": "perhaps"}, "loop is"),
         ({"namespace": "a b"}, "namespace is"),
+        ({"speedscale": "true"}, "speedscale is not a launch argument; did you mean speed_scale"),
+        ({"zone_mim": "0,0,0"}, "did you mean zone_min"),
+        ({"stop_at": "0.4"}, "stop_at is for the speed_scale node, which is off"),
     ],
 )
 def test_a_bad_argument_is_named(arguments, cause):

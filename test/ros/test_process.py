@@ -5,14 +5,14 @@ import signal
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
+import numpy as np
 import pytest
 from commands import emag
 from diagnostic_msgs.msg import DiagnosticStatus
 from lifecycle_msgs.msg import State
 from lifecycle_msgs.srv import GetState
-from rclpy.qos import ReliabilityPolicy
+from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 from rig import rig
 from sensor_msgs.msg import Image
 
@@ -48,14 +48,14 @@ def test_a_bad_parameter_is_refused_at_start_in_one_line(parameter, cause):
 
 def test_an_unforeseen_error_in_configuring_is_named_and_not_respawned():
     program = (
-        "import sys, cv2; from emag_ros.ros import main\n"
-        "del cv2.DISOpticalFlow, cv2.DISOpticalFlow_create; sys.exit(main.preprocess())"
+        "import sys; from emag_ros.ros import main, preprocess_node\n"
+        "preprocess_node.PreprocessNode.load = lambda *_: 1 / 0; sys.exit(main.preprocess())"
     )
     done = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, timeout=60, check=False
     )
     assert done.returncode == 2
-    assert done.stderr.splitlines()[-1].startswith("preprocess: AttributeError: module 'cv2'")
+    assert done.stderr.splitlines()[-1] == "preprocess: ZeroDivisionError: division by zero"
 
 
 def test_emag_run_ends_when_a_node_refuses():
@@ -121,23 +121,22 @@ def test_the_demo_prints_forecasts_and_writes_a_video_without_replacing_one(tmp_
         assert [frame.image.shape for frame in video] == [(480, 640, 3)] * 30
 
 
-CAMERA = """
-import numpy as np
-from rclpy.qos import qos_profile_sensor_data
-from rig import rig
-
-with rig() as nodes:
-    nodes.plug_in(np.zeros((64, 64, 3), np.uint8), qos=qos_profile_sensor_data)
-    print(sum(nodes.forecast(np.zeros((1080, 1920, 3), np.uint8)).width for _ in range(10)))
-"""
+def test_1080p_frames_from_our_own_best_effort_camera_all_arrive():
+    with rig() as nodes:
+        nodes.plug_in(np.zeros((64, 64, 3), np.uint8), qos=qos_profile_sensor_data)
+        frame = np.zeros((1080, 1920, 3), np.uint8)
+        assert [nodes.forecast(frame).width for _ in range(10)] == [1920] * 10
 
 
-def test_1080p_frames_arrive_from_a_best_effort_camera_with_the_shipped_profile():
-    tests = Path(__file__).parents[1]  # a process reads its profile once, so this needs its own
-    environment = os.environ | {
-        "FASTRTPS_DEFAULT_PROFILES_FILE": str(tests.parent / "config/large_images.xml")
-    }
-    widths = subprocess.check_output(
-        [sys.executable, "-c", CAMERA], cwd=tests, env=environment, timeout=90
+def test_rviz_opens_in_the_cameras_frame_and_on_the_nodes_clock(tmp_path, monkeypatch, images):
+    (program := tmp_path / "rviz2").write_text(
+        f'#!/bin/sh\necho "$@" >{tmp_path}/a; mv {tmp_path}/a {tmp_path}/said'
     )
-    assert int(widths) == 10 * 1920
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setenv("AMENT_PREFIX_PATH", os.environ.get("AMENT_PREFIX_PATH", sys.prefix))
+    with rig(rviz=True, use_sim_time=True, one_process=True) as nodes:
+        nodes.plug_in(images[0])
+        nodes.knock(images[0], until=(tmp_path / "said").exists)
+    expected = f"-f optical --ros-args -r __ns:={nodes.namespace} -p use_sim_time:=true"
+    assert expected in (tmp_path / "said").read_text()

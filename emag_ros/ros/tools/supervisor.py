@@ -25,8 +25,8 @@ class Supervisor:
             name: ["emag_ros.ros.main", name, "--ros-args", *arguments]
             for name, arguments in plan.executables.items()
         }
-        if plan.play_arguments:
-            self._commands["play"] = ["emag_ros.cli.main", *plan.play_arguments]
+        for name, arguments in plan.commands.items():
+            self._commands[name] = ["emag_ros.cli.main", name, *arguments]
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
 
     def __enter__(self) -> "Supervisor":
@@ -48,7 +48,7 @@ class Supervisor:
     def poll(self) -> int | None:
         """Respawn a node that died. Gives an exit status once the bag ends or a node refuses."""
         for name, process in self.processes.items():
-            status = process.poll()
+            status = None if name == "rviz" else process.poll()  # its window may be closed
             if status == REFUSED or (status is not None and name == "play"):
                 return status
             if status is not None:
