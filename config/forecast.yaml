@@ -21,6 +21,8 @@
     depth_topic: ""
     depth_slop: 0.02
     target_frame: ""
+    tags: ""
+    hand_size: 0.0
     depth_wait: 0.1
     transform_wait: 0.02
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _AS_IN_THE_LAUNCH = (
     *("forecast_model", "camera_info_topic", "calibration", "fov", "depth_topic", "target_frame"),
-    *("params_file", "namespace"),
+    *("tags", "hand_size", "params_file", "namespace"),
 )
 
 _log = logging.getLogger(__name__)
@@ -175,6 +175,8 @@ def _pipeline(seeing: PreprocessSettings, forecasting: ForecastSettings, topic: 
         bridge_seconds=seeing.bridge_seconds,
         camera=Camera.from_file(file, rectified=is_rectified(topic)) if file else None,
         fov=forecasting.fov,
+        tags=forecasting.tags or seeing.tags,
+        hand_size=forecasting.hand_size,
         target_frame=forecasting.target_frame,
         depth_topic=forecasting.depth_topic,
     )

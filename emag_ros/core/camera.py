@@ -24,6 +24,7 @@ _FISHEYE_MODELS = (
     *("equidistant", "equi", "fisheye", "opencv_fisheye"),
     *("kannala_brandt", "kannala_brandt4", "kannala_brandt8", "kb4"),
 )
+_REALSENSE_MODELS = ("inverse_brown_conrady", "modified_brown_conrady")  # pinholes, if all zero
 _PINHOLE_LENGTHS, _FISHEYE_LENGTHS = (5, 8, 12, 14), (4,)  # of the coefficients that OpenCV takes
 
 _NEWTON_STEPS = 8
@@ -73,7 +74,11 @@ class Camera:
         cls, info: Any, size: tuple[int, int] | None = None, *, rectified: bool = False
     ) -> "Camera":
         """Read a `sensor_msgs/CameraInfo`, which must fit images of `size` if that is given."""
-        model = "" if rectified else info.distortion_model.lower().replace("-", "_")
+        model = (
+            "" if rectified else info.distortion_model.lower().replace("-", "_").replace(" ", "_")
+        )
+        if model in _REALSENSE_MODELS and not np.any(info.d):
+            model = ""
         if model not in _PINHOLE_MODELS + _FISHEYE_MODELS:
             raise EmagError(
                 f"the distortion_model is {info.distortion_model!r}: only OpenCV's are known, "

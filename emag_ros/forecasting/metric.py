@@ -13,6 +13,8 @@ from emag_ros.forecasting.locator import Locator
 from emag_ros.spatial.checks import check_depth_shape
 from emag_ros.spatial.pose import GivenPose, PoseSource, PoseUnknown
 from emag_ros.spatial.settings import SpatialSettings
+from emag_ros.spatial.tag_pose import TagPose
+from emag_ros.spatial.tags import TagMap
 
 _UNNAMED_FRAME = "world"  # of poses that come without a `target_frame`
 _NO_CALIBRATION = "no rays: there is no CameraInfo, calibration or fov"
@@ -21,23 +23,35 @@ _NO_CALIBRATION = "no rays: there is no CameraInfo, calibration or fov"
 class MetricForecaster:
     """Forecasts in pixels, and then adds what the calibration, depth and pose allow.
 
-    `camera` overrides the frames' own calibration. Whatever is missing is flagged, never raised.
+    `camera` overrides the frames' own calibration, and `tags` their poses.
+    Whatever is missing is flagged, never raised.
     """
 
     def __init__(
-        self, forecaster: Forecaster, settings: SpatialSettings, camera: Camera | None = None
+        self,
+        forecaster: Forecaster,
+        settings: SpatialSettings,
+        camera: Camera | None = None,
+        tags: TagMap | None = None,
     ) -> None:
         self.forecaster = forecaster
-        self._settings, self._camera = settings, camera
+        self._settings, self._camera, self._tags = settings, camera, tags
+        self._target_frame = settings.target_frame.lstrip("/")
+        if tags and self._target_frame not in ("", tags.frame):
+            raise EmagError(
+                f"target_frame is {self._target_frame}, but the tags file places its tags in "
+                f"{tags.frame}: leave target_frame out, or place them in {self._target_frame}"
+            )
         self._given_pose = GivenPose()
-        self._pose_source: PoseSource = self._given_pose
+        self._pose_source: PoseSource = TagPose(tags) if tags else self._given_pose
         self._located_by: tuple[Camera, Locator] | None = None
         self.reset()
 
     def reset(self) -> None:
         """Forget the past."""
         self.forecaster.reset()
-        self._pose_frame = self._settings.target_frame.lstrip("/")  # empty if no pose is wanted
+        # It is empty while no pose is wanted.
+        self._pose_frame = self._tags.frame if self._tags else self._target_frame
         self._wants_depth = bool(self._settings.depth_topic)
 
     def update(

@@ -1,14 +1,16 @@
 """Each output topic, once. The nodes publish these tables, and an MCAP file records them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from emag_ros.core.observation import Observation
 from emag_ros.forecasting.forecast import Forecast
 from emag_ros.messages.writing import MessageWriter
+from emag_ros.outputs.head_transform import head_transform
 from emag_ros.outputs.markers import marker_array
+from emag_ros.spatial.transforms import TransformTree
 
 Source = TypeVar("Source")
 
@@ -41,6 +43,7 @@ class Result(Observed):
     """What the forecast node knows of a frame."""
 
     forecast: Forecast
+    transforms: TransformTree = field(default_factory=TransformTree, kw_only=True)
 
 
 OBSERVATION_OUTPUTS: Mapping[str, Output[Observed]] = {
@@ -62,6 +65,10 @@ OBSERVATION_OUTPUTS: Mapping[str, Output[Observed]] = {
 FORECAST_OUTPUTS: Mapping[str, Output[Result]] = {
     "hand_forecast": Output(
         "emag_ros/HandForecast", lambda r: r.messages.forecast(r.header, r.forecast)
+    ),
+    "/tf": Output(
+        "tf2_msgs/TFMessage",
+        lambda r: head_transform(r.messages, r.header, r.forecast, r.transforms),
     ),
     "markers": Output(
         "visualization_msgs/MarkerArray", lambda r: marker_array(r.messages, r.header, r.forecast)

@@ -39,7 +39,7 @@ class BagGeometry:
             self._takers[infos[0]] = self.buffer.add_info
         if settings.depth_topic:
             self._takers[self._named(settings.depth_topic, bag.holds_depth)] = self.buffer.add_depth
-        if settings.target_frame:
+        if settings.target_frame or settings.tags:  # with tags, zones may still need TF
             add = self.buffer.transforms.add_message
             trees = [topic for topic, kind in bag.topics.items() if kind == _TF_TYPE]
             for topic in [t for t in trees if t.lstrip("/") in ("tf", "tf_static")] or trees:

@@ -16,6 +16,7 @@ from emag_ros.spatial.transforms import TransformTree
 
 _KEPT_DEPTH_IMAGES = 64
 _ALIGNED = re.compile("aligned|registered|depth_to_")  # in the names that drivers use
+_OF_REALSENSE_VIEWER = re.compile(r"device_\d+/sensor_\d+/Depth")  # its streams share one frame_id
 
 
 class GeometryBuffer:
@@ -71,10 +72,10 @@ class GeometryBuffer:
 
     def pose_lag(self, stamp_ns: int, frame_id: str) -> float:
         """The seconds by which TF is behind a frame; 0 if it has reached the frame."""
-        if not self._settings.target_frame:
+        if not self._settings.tf_frame:
             return 0.0
         try:
-            newest = self.transforms.newest(self._settings.target_frame, frame_id)
+            newest = self.transforms.newest(self._settings.tf_frame, frame_id)
         except EmagError:
             return float("inf")
         return 0.0 if newest is None else max(stamp_ns - newest, 0) / 1e9
@@ -82,7 +83,7 @@ class GeometryBuffer:
     def at(self, stamp_ns: int | None, frame_id: str) -> Geometry:
         """What is known of a frame. Its stamp is None if the camera's stamps are zero or stuck."""
         problems, depth, pose = [], None, None
-        if frame := self._settings.target_frame:
+        if frame := self._settings.tf_frame:
             try:
                 pose = self._pose(stamp_ns, frame_id)
             except EmagError as error:
@@ -98,7 +99,7 @@ class GeometryBuffer:
         return Geometry(camera=self._camera, depth=depth, pose=pose, problem=problem)
 
     def _pose(self, stamp_ns: int | None, frame_id: str) -> Array:
-        target = self._settings.target_frame
+        target = self._settings.tf_frame
         if stamp_ns is None and self.transforms.newest(target, frame_id) is not None:
             raise EmagError("the images' stamps are zero or stuck, so no transform matches them")
         return self.transforms.lookup(target, frame_id, stamp_ns)
@@ -122,6 +123,10 @@ class GeometryBuffer:
 
     def _check_aligned(self, depth_frame: str, image_frame: str) -> None:
         """Depth from another lens may have the same shape, and would show the bench for a hand."""
+        if _OF_REALSENSE_VIEWER.search(self._settings.depth_topic):
+            raise EmagError(
+                "the RealSense Viewer records depth that is not aligned with the colour"
+            )
         if depth_frame in (image_frame, "") or not image_frame or _ALIGNED.search(depth_frame):
             return
         topics = [

@@ -14,6 +14,7 @@ from emag_ros.forecasting.prediction import load_forecast_model
 from emag_ros.messages.reading import read_observation
 from emag_ros.msg import PicturedObservation
 from emag_ros.outputs.topics import FORECAST_OUTPUTS, Result
+from emag_ros.pipeline import load_tags
 from emag_ros.ros.wiring.base import QUEUE_DEPTH, EmagNode
 from emag_ros.ros.wiring.geometry_inputs import GeometryInputs
 from emag_ros.ros.wiring.messages import MESSAGES
@@ -40,7 +41,9 @@ class ForecastNode(EmagNode[ForecastSettings]):
         if settings.calibration:
             rectified = is_rectified(settings.image_topic)
             camera = Camera.from_file(settings.calibration, rectified=rectified)
-        self._forecaster = MetricForecaster(Forecaster(model), settings, camera)
+        self._forecaster = MetricForecaster(
+            Forecaster(model), settings, camera, load_tags(settings.tags)
+        )
         pictured = self._forecaster.forecaster.description.reads_pictures
         # A model with CNNs may be slower than the camera, so it takes only the newest frame.
         self._topics = ["pictured_observation" if pictured else "observation"]
@@ -75,7 +78,9 @@ class ForecastNode(EmagNode[ForecastSettings]):
         except EmagError as error:
             self.diagnostics.refuse("an observation", error)
             return
-        self._outlets.publish(Result(MESSAGES, header, observation, forecast))
+        self._outlets.publish(
+            Result(MESSAGES, header, observation, forecast, transforms=self._geometry.transforms)
+        )
         if forecast.problem:
             self.get_logger().warning(forecast.problem, throttle_duration_sec=_WARNING_PERIOD)
         no_depth = "a hand has no depth" if forecast.depth_missing else ""

@@ -35,6 +35,8 @@ ARGUMENTS = {
     "fov": "Degrees across the image, for a camera that has no calibration.",
     "depth_topic": "Depth aligned with the images, for 3D points.",
     "target_frame": "The TF frame of the 3D points.",
+    "tags": "A tags file, for the head's pose from printed tags.",
+    "hand_size": "Metres: 0.73 of the length of the wearer's hand. An adult's by default.",
 }
 SWITCHES = {
     "use_sim_time": "Follow /clock. On by default with a bag.",
@@ -134,7 +136,9 @@ def _parameters(
     # CameraInfo is looked for beside the images, and the zone is in the frame of the points.
     image_topic = merged["preprocess"].setdefault("image_topic", DEFAULT_IMAGE_TOPIC)
     merged["forecast"]["image_topic"] = image_topic
-    frame, tags = (merged["forecast"].get(name) for name in ("target_frame", "tags"))
+    if tags := merged["forecast"].get("tags") or merged["preprocess"].get("tags"):
+        merged["forecast"]["tags"] = merged["preprocess"]["tags"] = tags
+    frame = merged["forecast"].get("target_frame")
     if tags and not frame and (path := Path(tags).expanduser()).is_file():
         frame = read_yaml(path).get("frame")
     if frame:

@@ -8,12 +8,14 @@ from emag_ros.core.arrays import Array
 from emag_ros.messages.reading import seconds
 from emag_ros.outputs.topics import OBSERVATION_OUTPUTS, Observed
 from emag_ros.perception.perception import Perception
+from emag_ros.pipeline import load_tags, with_tags
 from emag_ros.ros.wiring.base import EmagNode
 from emag_ros.ros.wiring.camera_feed import CameraFeed
 from emag_ros.ros.wiring.debug_image import DebugImage
 from emag_ros.ros.wiring.messages import MESSAGES
 from emag_ros.ros.wiring.outlets import Outlets
 from emag_ros.ros.wiring.parameters import PreprocessSettings
+from emag_ros.spatial.tag_finder import TagFinder
 
 
 class PreprocessNode(EmagNode[PreprocessSettings]):
@@ -25,10 +27,12 @@ class PreprocessNode(EmagNode[PreprocessSettings]):
         self._debug_image = DebugImage(self)
 
     def load(self, settings: PreprocessSettings) -> None:
-        """Load the detector."""
+        """Load the detector, and the tags to look for."""
         self._perception = Perception(
             settings.detector_model, settings.device, settings.mounting, settings.bridge_seconds
         )
+        tags = load_tags(settings.tags)
+        self._tag_finder = tags and TagFinder(tags)
         device = self.diagnostics.facts["device"] = self._perception.detector.model.device
         self.get_logger().info(f"detecting on {device}")
 
@@ -45,6 +49,7 @@ class PreprocessNode(EmagNode[PreprocessSettings]):
         if observation is None:
             self.diagnostics.count("skipped")
             return
+        observation = with_tags(observation, image, self._tag_finder)
         self._outlets.publish(Observed(MESSAGES, header, observation))
         self._debug_image.keep(header, image, observation)
         self.diagnostics.processed(header.stamp, began)

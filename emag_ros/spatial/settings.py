@@ -6,6 +6,8 @@ from emag_ros.core.errors import EmagError
 from emag_ros.core.limits import FIELD_OF_VIEW
 from emag_ros.core.settings import Settings, setting
 
+_SMALLEST_HAND = 0.07  # metres
+
 
 @dataclass(frozen=True)
 class SpatialSettings(Settings):
@@ -23,6 +25,19 @@ class SpatialSettings(Settings):
         0.02, "Seconds by which the stamps of a depth image and its frame may differ.", (0.0, 0.5)
     )
     target_frame: str = setting("", "The TF frame of the 3D points. Empty for the optical frame.")
+    tags: str = setting(
+        "", "A tags file. The head's pose then comes from printed tags, not from TF."
+    )
+    hand_size: float = setting(
+        0.0,
+        "Metres: 0.73 of the hand's length from wrist to fingertip. 0 for an average adult's.",
+        (0.0, 0.25),
+    )
+
+    @property
+    def tf_frame(self) -> str:
+        """The frame in which TF is to give the head's pose; empty if it is not."""
+        return "" if self.tags else self.target_frame
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -31,4 +46,8 @@ class SpatialSettings(Settings):
         if 0 < self.fov < FIELD_OF_VIEW[0]:
             raise EmagError(
                 f"fov is {self.fov}: it must be in degrees, and at least {FIELD_OF_VIEW[0]:g}"
+            )
+        if 0 < self.hand_size < _SMALLEST_HAND:
+            raise EmagError(
+                f"hand_size is {self.hand_size}: it must be at least {_SMALLEST_HAND} m"
             )

@@ -3,7 +3,8 @@ import pytest
 from scenes import RATE, observed, waypoints
 
 from emag_ros import Status
-from emag_ros.forecasting.baselines import Mean
+from emag_ros.core.view import View
+from emag_ros.forecasting.baselines import Hold, Mean
 from emag_ros.forecasting.forecaster import Forecaster
 from emag_ros.forecasting.prediction import load_forecast_model
 
@@ -82,3 +83,31 @@ def test_a_restart_whose_first_message_was_lost_still_mixes_no_pasts():
     forecast = forecaster.update(observed(2.0, (200, 150)))
     assert forecast.status == Status.WARMING_UP
     assert forecast.right.waypoints[-1].xy == pytest.approx((200, 150))
+
+
+class Known(Hold):
+    """A model that answers with numbers that can be told apart, in view units of 240 pixels."""
+
+    def run(self, inputs):
+        offsets, covariances, in_view, corners = map(np.zeros_like, super().run(inputs))
+        covariances[:] = np.array([[4, 1, 9], [16, -2, 25]]) / 240**2
+        in_view[:, 1] = 0.9, 0.8, 0.7, 0.6
+        corners[:, :, 0] = 1.2  # which would fold the picture over
+        return [offsets, covariances, in_view, corners]
+
+
+def test_a_models_answers_reach_their_own_fields_in_pixels():
+    forecast = Forecaster(Known()).update(observed(0))
+    last = forecast.right.waypoints[-1]
+    assert (*last.cov, *last.anchored_cov, last.in_view) == pytest.approx(
+        (4, 1, 9, 16, -2, 25, 0.6)
+    )
+    assert np.linalg.det(np.reshape(forecast.head_motion[0].homography, (3, 3))) > 0
+
+
+def test_a_new_mounting_begins_a_history_and_warming_up_takes_half_a_second():
+    forecaster = Forecaster(Hold())
+    statuses = [forecaster.update(observed(index / 10)).status for index in range(7)]
+    assert statuses[4:6] == [Status.WARMING_UP, Status.OK]
+    turned = observed(0.7, view=View(320, 240, "upside_down"))
+    assert forecaster.update(turned).status == Status.WARMING_UP

@@ -7,6 +7,7 @@ _NEED_ROS = [
     "test_nodes.py",
     "test_process.py",
     "test_geometry.py",
+    "test_tags.py",
     "test_speed_scale.py",
     "test_replay.py",
 ]

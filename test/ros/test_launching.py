@@ -37,6 +37,7 @@ def planned(tmp_path, text, encoding="utf-8", **arguments):
 
 def test_the_shipped_file_lists_each_parameter_at_its_default():
     followers = {
+        "preprocess": "tags",
         "forecast": "image_topic",
         "speed_scale": "zone_frame",
     }  # they follow another node's

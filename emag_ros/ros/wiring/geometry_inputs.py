@@ -56,8 +56,8 @@ class GeometryInputs:
         )
         if settings.depth_topic:
             MatchingSubscription(node, [settings.depth_topic], _DEPTH_TYPES, self._on_depth)
-        if settings.target_frame:
-            listen_to_tf(node, self._buffer.transforms, self._release)
+        if settings.target_frame or settings.tags:
+            listen_to_tf(node, self.transforms, self._release, static_only=bool(settings.tags))
 
     def add(self, header: Any, observation: Observation) -> None:
         """Take the next observation."""

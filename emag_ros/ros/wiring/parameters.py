@@ -57,6 +57,7 @@ class PreprocessSettings(_CameraNodeSettings):
     bridge_seconds: float = setting(
         BRIDGE_SECONDS, "How long an unseen hand stays valid.", (0.0, 2.0), live=True
     )
+    tags: str = setting("", "The forecast node's tags file, whose tags this node finds.")
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,11 @@ _QUEUE_DEPTH = 100  # as tf2_ros has it
 
 
 def listen_to_tf(
-    node: EmagNode[Any], tree: TransformTree, then: Callable[[], None] = lambda: None
+    node: EmagNode[Any],
+    tree: TransformTree,
+    then: Callable[[], None] = lambda: None,
+    *,
+    static_only: bool = False,
 ) -> None:
     """While the node is active, add each message to `tree`, and then call back."""
 
@@ -22,10 +26,11 @@ def listen_to_tf(
         tree.add_message(message, static)
         then()
 
-    for topic, durability in (
+    topics = (
         ("/tf", DurabilityPolicy.VOLATILE),
         ("/tf_static", DurabilityPolicy.TRANSIENT_LOCAL),
-    ):
+    )
+    for topic, durability in topics[static_only:]:
         subscription = node.create_subscription(
             message_class("tf2_msgs/TFMessage"),
             topic,
