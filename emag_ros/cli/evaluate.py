@@ -34,11 +34,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     forecaster.set_defaults(run=_evaluate_forecasters)
 
-    detector = kinds.add_parser("detector", help="F1, also in grey, dim and blurred pictures")
+    detector = kinds.add_parser(
+        "detector", help="F1, also by tag and hand size, and in harder pictures"
+    )
     detector.add_argument("coco", nargs="+", type=Path)
     detector.add_argument("--images", type=Path, help="their folder, if not beside the COCO file")
     detector.add_argument(
-        "--models", nargs="+", default=["default"], help="default, teacher, or ONNX files"
+        "--models",
+        nargs="+",
+        default=["default"],
+        help="default, fast, accurate, teacher, or ONNX files",
     )
     detector.add_argument(
         "--mediapipe", type=Path, metavar="PYTHON", help="an interpreter that has it"
@@ -86,23 +91,21 @@ def _evaluate_forecasters(options: argparse.Namespace) -> None:
 def _evaluate_detectors(options: argparse.Namespace) -> None:
     from emag_ros.bench.mediapipe_peer import interpreter, mediapipe
     from emag_ros.learning.detection.coco import read_coco
-    from emag_ros.learning.detection.scoring import CONDITIONS, finder, score_stills
+    from emag_ros.learning.detection.conditions import CONDITIONS
+    from emag_ros.learning.detection.scoring import finder, score_stills
+    from emag_ros.learning.detection.teacher_labels import load_teacher
     from emag_ros.learning.scoring.known_warps import score_known_warps
-    from emag_ros.perception.detector import Detector
     from emag_ros.perception.perception import Perception
+    from emag_ros.perception.shipped import detector_path
 
     files = {path: read_coco(path, options.images) for path in options.coco}
     shared.make_results_folder(options)
     perceptions = {
-        name: Perception(None if name == "default" else Path(name))
-        for name in options.models
-        if name != "teacher"
+        name: Perception(detector_path(name)) for name in options.models if name != "teacher"
     }
     finders = {name: finder(perception.detector) for name, perception in perceptions.items()}
     if "teacher" in options.models:
-        from emag_ros.learning.detection.teacher import TeacherModel
-
-        finders["teacher"] = finder(Detector(TeacherModel()))
+        finders["teacher"] = finder(load_teacher("teacher"))
     tables = [Table(str(path)) for path in files]
     with ExitStack() as stack:
         if python := interpreter(options.mediapipe):

@@ -15,10 +15,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rate", type=shared.positive(float), default=1.0, help="stills a second")
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
-        "--teacher", type=Path, help="a teacher's head, in place of the shipped one"
+        "--teacher",
+        default="teacher",
+        help="accurate, teacher, or the ONNX file of a detector or a teacher's head",
     )
     source.add_argument(
         "--reference", type=Path, help="take the boxes from this folder's .npz files"
+    )
+    parser.add_argument(
+        "--student", default="fast", help="the frames that this detector gets wrong count for more"
     )
     shared.add_overwrite(parser)
     parser.set_defaults(run=run)
@@ -27,19 +32,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     """The labels are a model's, and the file says so."""
     from emag_ros.learning.detection import label
+    from emag_ros.learning.detection.scoring import finder
+    from emag_ros.learning.detection.teacher_labels import TeacherLabeller, load_teacher
     from emag_ros.learning.preparation.clips import find_clips
-    from emag_ros.perception.detector import Detector
 
     clips = find_clips(options.inputs, options.split)
+    shared.use_own_threads()
     labeller: label.Labeller
+    student = None
     if options.reference:
         labeller = label.ReferenceLabeller(options.reference)
     else:
-        from emag_ros.learning.detection.teacher import TeacherModel
-
-        teacher = Detector(TeacherModel(options.teacher))
-        labeller = label.TeacherLabeller(teacher, options.rate, options.mounting)
+        labeller = TeacherLabeller(load_teacher(options.teacher), options.rate, options.mounting)
+        student = finder(load_teacher(options.student))
     count = label.label(
-        clips, labeller, options.out, options.topic, options.fps, overwrite=options.overwrite
+        clips,
+        labeller,
+        options.out,
+        options.topic,
+        options.fps,
+        student,
+        overwrite=options.overwrite,
     )
     print(f"labelled {count} stills in {options.out / label.COCO_FILE}")

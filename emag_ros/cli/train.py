@@ -9,6 +9,7 @@ import yaml
 
 from emag_ros.core.errors import EmagError
 from emag_ros.core.settings import read_yaml
+from emag_ros.learning.detection.stills import TrainingData, read_backgrounds, with_masks
 from emag_ros.learning.training.recipes import (
     PUBLISHED,
     DetectorRecipe,
@@ -39,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     detector = _add_network(networks, "detector", "on labelled stills", DetectorRecipe)
     detector.add_argument(
-        "coco", nargs="+", type=Path, help="each file gets an equal share of a batch"
+        "coco", nargs="+", type=Path, help="each file gets its share of a batch, whatever its size"
     )
     detector.add_argument("--val", type=Path, help="a COCO file to score at each checkpoint")
     detector.set_defaults(run=_train_detector)
@@ -53,12 +54,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             "--from",
             dest="start_from",
             metavar="MODEL",
-            help="fine-tune an ONNX file, or `default`",
+            help="fine-tune an ONNX file, or `default`; for a detector, also `fast` or `accurate`",
         )
     for network in detector, teacher:
         network.add_argument(
             "--images", type=Path, help="their folder, if not beside the COCO file"
         )
+        network.add_argument("--masks", type=Path, help="a folder of masks of hands and arms")
+        network.add_argument("--photos", type=Path, help="a COCO file of photographs of hands")
+        network.add_argument("--backgrounds", type=Path, help="a folder of pictures with no hand")
 
 
 def _add_network(
@@ -124,27 +128,38 @@ def _train_published(defaults: type[PublishedRecipe], options: argparse.Namespac
         train_published(Splits(options.prepared, options.reference), recipe, options.out)
 
 
+def _stills(options: argparse.Namespace) -> TrainingData:
+    from emag_ros.learning.detection.coco import read_coco
+
+    if options.photos and not options.masks:
+        raise EmagError("--photos needs --masks, by which the hands are cut out")
+    sources = [read_coco(path, options.images) for path in options.coco]
+    photos = read_coco(options.photos, sided=False) if options.photos else []
+    if options.masks:
+        *sources, photos = (with_masks(stills, options.masks) for stills in (*sources, photos))
+    backgrounds = read_backgrounds(options.backgrounds) if options.backgrounds else []
+    return TrainingData(sources, photos, backgrounds)
+
+
 def _train_detector(options: argparse.Namespace) -> None:
     from emag_ros.learning.detection.coco import read_coco
 
     recipe = _recipe(DetectorRecipe(), options)
-    sources = [read_coco(path, options.images) for path in options.coco]
+    data = _stills(options)
     validation = read_coco(options.val, options.images) if options.val else []
     from emag_ros.learning.detection.train import train_detector
     from emag_ros.learning.training import processes
-    from emag_ros.perception.perception import SHIPPED_DETECTOR
+    from emag_ros.perception.shipped import float_detector_path
 
+    start = options.start_from and float_detector_path(options.start_from)
     with processes.joined():
-        train_detector(sources, validation, recipe, options.out, _start(options, SHIPPED_DETECTOR))
+        train_detector(data, validation, recipe, options.out, start)
 
 
 def _train_teacher(options: argparse.Namespace) -> None:
-    from emag_ros.learning.detection.coco import read_coco
-
-    recipe = _recipe(TeacherRecipe(), options)
-    stills = [still for path in options.coco for still in read_coco(path, options.images)]
+    recipe, data = _recipe(TeacherRecipe(), options), _stills(options)
     from emag_ros.learning.detection.teacher import train_teacher
     from emag_ros.learning.training import processes
 
     with processes.joined():
-        train_teacher(stills, recipe, options.out)
+        train_teacher(data, recipe, options.out)

@@ -18,14 +18,16 @@ from emag_ros.core.arrays import Array
 from emag_ros.core.errors import EmagError
 from emag_ros.core.files import new_file
 from emag_ros.core.models import FORMAT_VERSION, METADATA_KEY, Model, OnnxModel
-from emag_ros.learning.detection.coco import Still
 from emag_ros.learning.detection.quantise import quantise
+from emag_ros.learning.detection.stills import Still
 from emag_ros.learning.training.checkpoints import Checkpoint
 from emag_ros.learning.training.torch_model import TorchModel
+from emag_ros.perception.scaling import working_size
 
 # Humble's ONNX Runtime, the oldest that we support, reads these.
 _OPSET, _IR_VERSION = 18, 9
 _TOLERANCE = 2e-3  # of each output's largest value
+_LARGE_MATRIX = 100_000  # weights
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,10 @@ def export(
     signature = _signature(description)
     signature.network.load_state_dict(checkpoint.parts["average"])
     signature.network.eval()
+    halved = _round_large_matrices(signature.network) if description["kind"] == "detector" else []
     with new_file(path, overwrite, keep_partial=False) as temporary:
         model = _to_onnx(signature)
+        _store_as_float16(model, halved)
         onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(description)})
         temporary.write_bytes(model.SerializeToString())
         exported = OnnxModel(temporary, description["kind"], "cpu")
@@ -78,6 +82,31 @@ def check_agreement(original: Model, exported: Model, inputs: Mapping[str, Array
             )
 
 
+def _round_large_matrices(network: nn.Module) -> list[str]:
+    """Round them to float16 in place, which halves a Transformer's file. Returns their names."""
+    names = []
+    for name, weight in network.state_dict().items():
+        if weight.ndim == 2 and weight.numel() > _LARGE_MATRIX:
+            weight.copy_(weight.half())
+            names.append(name)
+    return names
+
+
+def _store_as_float16(model: onnx.ModelProto, names: Sequence[str]) -> None:
+    """The runtime casts these weights back as it loads the file, and computes in float32."""
+    graph = model.graph
+    for node in graph.node:
+        node.input[:] = [f"{name}.float" if name in names else name for name in node.input]
+    for stored in graph.initializer:
+        if (name := stored.name) in names:
+            half = onnx.numpy_helper.to_array(stored).astype(np.float16)
+            stored.CopyFrom(onnx.numpy_helper.from_array(half, name))
+            cast = onnx.helper.make_node(
+                "Cast", [name], [f"{name}.float"], to=onnx.TensorProto.FLOAT
+            )
+            graph.node.insert(0, cast)
+
+
 def _signature(description: Mapping[str, Any]) -> _Signature:
     # Each kind's libraries take seconds to import.
     if description["kind"] == "forecaster":
@@ -87,22 +116,22 @@ def _signature(description: Mapping[str, Any]) -> _Signature:
         batches = [network.example_inputs(size) for size in (3, 1)]
         return _Signature(network, batches, dict.fromkeys(batches[0], (0,)), list(network.outputs))
 
+    from emag_ros.learning.detection.accurate import WIDTH, PatchHead
+
     outputs = ["hands", "objects"]
     if description["kind"] == "teacher":
-        from emag_ros.learning.detection.teacher import FEATURES, TeacherHead
-
         rng = np.random.default_rng(0)
-        grids = [rng.normal(size=(1, rows, 21, FEATURES)).astype(np.float32) for rows in (15, 18)]
+        grids = [rng.normal(size=(1, rows, 21, 2 * WIDTH)).astype(np.float32) for rows in (15, 18)]
         examples = [{"features": grid} for grid in grids]
-        return _Signature(TeacherHead(), examples, {"features": (1, 2)}, outputs)
+        return _Signature(PatchHead(), examples, {"features": (1, 2)}, outputs)
 
-    from emag_ros.learning.detection.network import DetectorNetwork
+    from emag_ros.learning.detection.networks import network_with
     from emag_ros.sample import Scene
 
-    examples = [
-        {"image": Scene(0, size).render(1).image[None]} for size in [(256, 192), (288, 160)]
-    ]
-    return _Signature(DetectorNetwork(), examples, {"image": (1, 2)}, outputs)
+    detector = network_with(description.get("backbone"))()
+    sizes = [working_size(*shape, 220**2, detector.multiple) for shape in [(4, 3), (16, 9)]]
+    examples = [{"image": Scene(0, size).render(1).image[None]} for size in sizes]
+    return _Signature(detector, examples, {"image": (1, 2)}, outputs)
 
 
 def _to_onnx(signature: _Signature) -> onnx.ModelProto:

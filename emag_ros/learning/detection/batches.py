@@ -1,66 +1,124 @@
-"""Training batches for the detector, read from disk as they are needed."""
+"""Training batches for the detectors, read from disk as they are needed."""
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from emag_ros.core.arrays import Array
-from emag_ros.learning.detection import augment, heatmaps
-from emag_ros.learning.detection.coco import Still
-from emag_ros.learning.detection.network import DetectorNetwork
+from emag_ros.learning.detection import heatmaps
+from emag_ros.learning.detection.augment import framing, lighting, pasting, recolouring
+from emag_ros.learning.detection.augment.example import Example, Random, window
+from emag_ros.learning.detection.stills import OTHER_HAND, Still, TrainingData
 from emag_ros.learning.training.recipes import DetectorRecipe
 from emag_ros.perception.scaling import working_size
 
-# Width, height. Crops round the hands teach as much as whole frames, in half the time.
-_CROPS = [(192, 160), (192, 160), (224, 128), (160, 160), (224, 160), (160, 192)]
-_ASPECTS = [(1, 1), (16, 9), (4, 3)]  # of whole frames
-_GLOVE_SHARE = 0.15
+# Aspect, and share of a whole frame's area. Crops round the hands teach as much in half the time.
+_SHAPES = [(1.2, 0.46), (1.2, 0.46), (1.75, 0.44), (1, 0.4), (1.4, 0.54), (0.83, 0.46), (1.4, 0.4)]
+_SHAPES += [(1, 1), (16 / 9, 1), (4 / 3, 1)]
+_USUAL_GROUP = 100  # stills; one with no group is sampled as if in a group of this size
+
+# Shares of the views.
+_BARE_BACKGROUND = 0.04
+_UPSIDE_DOWN = 0.05
+_WITH_PARTNER = 0.05
+_OCCLUDED = 0.15
 
 
-def sampling_weights(sources: Sequence[tuple[Sequence[Still], float]]) -> Array:
+def sampling_weights(sources: Sequence[Sequence[Still]], shares: Sequence[float]) -> Array:
     """Each source gets its share, and in it each group a share by the root of its size."""
     weights = []
-    for stills, share in sources:
-        sizes = Counter(still.group for still in stills)
-        within = np.array([sizes[still.group] ** -0.5 for still in stills])
+    for stills, share in zip(sources, shares, strict=True):
+        sizes = {**Counter(still.group for still in stills), "": _USUAL_GROUP}
+        within = np.array([still.weight * sizes[still.group] ** -0.5 for still in stills])
         weights.append(share * within / within.sum())
-    return np.concatenate(weights) / sum(share for _, share in sources)
+    return np.concatenate(weights) / sum(shares)
 
 
 class DetectorBatches:
-    """Gives one batch of augmented views and their targets."""
+    """Gives one batch of augmented views, and the targets of a network's maps."""
 
     def __init__(
-        self, sources: Sequence[tuple[Sequence[Still], float]], recipe: DetectorRecipe
+        self,
+        data: TrainingData,
+        shares: Sequence[float],
+        recipe: DetectorRecipe,
+        multiple: int,
+        stride: int,
     ) -> None:
-        self._stills = [still for stills, _ in sources for still in stills]
-        self._weights = sampling_weights(sources)
-        self._recipe, self._area = recipe, recipe.side**2
-        whole_frames = [
-            working_size(*shape, self._area, DetectorNetwork.multiple) for shape in _ASPECTS
+        self._stills = [still for stills in data.sources for still in stills]
+        self._cumulative = np.cumsum(sampling_weights(data.sources, shares))
+        # These few are used again and again, so they stay in memory.
+        self._photos = list(filter(_is_one_cutout, map(Example.read, data.photos)))
+        self._backgrounds = list(map(Example.read, data.backgrounds))
+        self._recipe, self._area, self._stride = recipe, recipe.side**2, stride
+        self._sizes = [
+            working_size(round(1000 * aspect), 1000, round(share * self._area), multiple)
+            for aspect, share in _SHAPES
         ]
-        self._sizes = _CROPS + whole_frames
 
-    def __call__(self, rng: np.random.Generator, examples: range) -> dict[str, Array]:
+    def __call__(self, rng: Random, examples: range) -> dict[str, Array]:
         size = self._sizes[rng.integers(len(self._sizes))]
-        chosen = rng.choice(len(self._stills), len(examples), p=self._weights)
-        views = [self._view(self._stills[index], size, rng) for index in chosen]
+        views = []
+        for _ in examples:
+            view = self.view(size, rng)
+            views.append({"image": view.image, **heatmaps.encode(view, self._stride)})
         return {name: np.stack([view[name] for view in views]) for name in views[0]}
 
-    def _view(
-        self, still: Still, size: tuple[int, int], rng: np.random.Generator
-    ) -> dict[str, Array]:
-        image, boxes, labels = augment.reframe(
-            still.read(),
-            still.boxes,
-            still.labels,
-            size,
-            self._area,
-            rng,
-            self._recipe.smallest_zoom,
-        )
-        if rng.random() < _GLOVE_SHARE:
-            image = augment.put_on_gloves(image, boxes, labels, rng)
-        targets = heatmaps.encode(still, boxes, labels, size, DetectorNetwork.stride)
-        return {"image": augment.relight(image, rng, self._recipe.grey_share), **targets}
+    def view(self, size: tuple[int, int], rng: Random) -> Example:
+        """One random view, of this width and height."""
+        recipe = self._recipe
+        view = self._compose(size, rng)
+        # A mask guessed from colour is rough, so it is used less.
+        if rng.random() < recipe.recoloured_share * (0.4 if view.mask is None else 1):
+            view = recolouring.recolour(view, self._texture(view, rng), rng)
+        if len(view.hands) and rng.random() < _OCCLUDED:
+            view = pasting.occlude(view, self._texture(view, rng), rng)
+        return replace(view, image=lighting.relight(view.image, rng, recipe.grey_share))
+
+    def _compose(self, size: tuple[int, int], rng: Random) -> Example:
+        if self._backgrounds and rng.random() < _BARE_BACKGROUND:
+            return self._background(size, rng)
+        if self._photos and rng.random() < self._recipe.photo_share:
+            view = self._photo(size, rng)
+            if self._backgrounds and rng.random() < 0.7:
+                view = pasting.paste(view, self._background(size, rng), rng)
+            return view
+
+        still = self._stills[np.searchsorted(self._cumulative[:-1], rng.random())]
+        whole = Example.read(still)
+        if rng.random() < _UPSIDE_DOWN:
+            return self._opposite(whole, size, rng)
+        view = framing.reframe(whole, size, self._area, rng, self._recipe.smallest_zoom)
+        pasted = self._backgrounds and rng.random() < self._recipe.pasted_share
+        if pasted and len(view.hands) and framing.arm_direction(whole) is not None:
+            return pasting.paste(view, self._background(size, rng), rng)
+        if self._photos and rng.random() < _WITH_PARTNER:
+            partner = framing.from_opposite(self._photo(size, rng))
+            assert partner.mask is not None
+            if not any(partner.mask[window(box)].any() for box in view.hands):
+                return replace(pasting.paste(partner, view, rng), mask=view.mask)
+        return view
+
+    def _opposite(self, whole: Example, size: tuple[int, int], rng: Random) -> Example:
+        # A partner's hands, turned over, would look like the wearer's.
+        view = framing.reframe(whole, size, self._area, rng, self._recipe.smallest_zoom)
+        return view if OTHER_HAND in whole.labels else framing.from_opposite(view)
+
+    def _photo(self, size: tuple[int, int], rng: Random) -> Example:
+        photo = self._photos[rng.integers(len(self._photos))]
+        return framing.frame_photo(photo, size, self._area, rng)
+
+    def _background(self, size: tuple[int, int], rng: Random) -> Example:
+        picture = self._backgrounds[rng.integers(len(self._backgrounds))]
+        return framing.reframe(picture, size, self._area, rng, 0.9)
+
+    def _texture(self, view: Example, rng: Random) -> Array:
+        if self._backgrounds:
+            return self._background(view.size, rng).image
+        return np.ascontiguousarray(view.image[::-1])
+
+
+def _is_one_cutout(photo: Example) -> bool:
+    return len(photo.hands) == 1 and framing.arm_direction(photo) is not None

@@ -9,10 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torchvision.ops import generalized_box_iou_loss
 
 from emag_ros.core.arrays import Array
 from emag_ros.core.boxes import areas, centres, extents
-from emag_ros.learning.detection.coco import HELD_OBJECT, OTHER_HAND, RIGHT_HAND, Still
+from emag_ros.learning.detection.augment.example import Example
+from emag_ros.learning.detection.stills import HELD_OBJECT, OTHER_HAND, RIGHT_HAND, UNSIDED_HAND
 
 WEARER, OTHER, OBJECT = range(3)
 SIDE = 3
@@ -24,15 +26,15 @@ _PEAK_WIDTH = 0.16  # a peak's deviation, as a share of the box's side
 _TYPICAL_REACH = 3.0  # cells from a centre to a box's edge when the network says 0
 
 
-def encode(
-    still: Still, boxes: Array, labels: Array, size: tuple[int, int], stride: int
-) -> dict[str, Array]:
-    """The targets for a view of `still`, of `size`, in which its boxes lie at `boxes`."""
+def encode(example: Example, stride: int) -> dict[str, Array]:
+    """The targets of the maps, whose cells are `stride` pixels wide."""
+    size, boxes, labels = example.size, example.boxes, example.labels
     columns, rows = size[0] // stride, size[1] // stride
     heat = np.zeros((3, rows, columns), np.float32)
     counted = np.ones((3, rows, columns), np.float32)
-    counted[OTHER], counted[OBJECT] = still.others_labelled, still.objects_labelled
+    counted[OTHER], counted[OBJECT] = example.others_labelled, example.objects_labelled
     is_right = np.zeros((rows, columns), np.float32)
+    side_known = np.zeros((rows, columns), np.float32)
     box_targets = np.zeros((2, 4, rows, columns), np.float32)  # wearer's hand, object
     box_weights = np.zeros((2, rows, columns), np.float32)
     x, y = np.arange(columns) + 0.5, np.arange(rows)[:, None] + 0.5
@@ -54,12 +56,13 @@ def encode(
             box_targets[slot][:, own] = box[:, None]
             box_weights[slot][own] = peak[own] / peak.sum()
             if channel == WEARER:
-                is_right[own] = label == RIGHT_HAND
+                is_right[own], side_known[own] = label == RIGHT_HAND, label != UNSIDED_HAND
         heat[channel] = np.maximum(heat[channel], peak)
     return {
         "heat": heat,
         "counted": counted,
         "is_right": is_right,
+        "side_known": side_known,
         "boxes": box_targets,
         "box_weights": box_weights,
     }
@@ -85,7 +88,7 @@ def losses(
         "hand": focal[WEARER],
         "other_hand": 0.4 * focal[OTHER],
         "object": object_weight * 0.3 * focal[OBJECT],
-        "side": weighted(side, 0),
+        "side": weighted(side * targets["side_known"], 0),
         "hand_box": 4 * weighted(_giou_loss(_boxes(maps[:, HAND_BOX]), targets["boxes"][:, 0]), 0),
         "object_box": object_weight
         * weighted(_giou_loss(_boxes(maps[:, OBJECT_BOX]), targets["boxes"][:, 1]), 1),
@@ -124,13 +127,7 @@ def _boxes(log_reach: Tensor) -> Tensor:
     return torch.stack([x - left, y - top, x + right, y + bottom], 1)
 
 
-def _giou_loss(first: Tensor, second: Tensor) -> Tensor:
-    def area(low: Tensor, high: Tensor) -> Tensor:
-        sides = (high - low).clamp(min=0)
-        return sides[:, 0] * sides[:, 1]
-
-    (low, high), (other_low, other_high) = first.split(2, 1), second.split(2, 1)
-    shared = area(low.maximum(other_low), high.minimum(other_high))
-    union = area(low, high) + area(other_low, other_high) - shared + 1e-6
-    hull = area(low.minimum(other_low), high.maximum(other_high)) + 1e-6
-    return 2 - shared / union - union / hull
+def _giou_loss(boxes: Tensor, true: Tensor) -> Tensor:
+    """Between boxes (B, 4, rows, columns), at each cell."""
+    loss: Tensor = generalized_box_iou_loss(boxes.movedim(1, -1), true.movedim(1, -1))
+    return loss

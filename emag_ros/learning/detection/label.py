@@ -1,8 +1,9 @@
-"""Labels recordings into a COCO file, with the teacher or from reference boxes."""
+"""Labels recordings into a COCO file, with a teacher or from reference boxes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -10,56 +11,32 @@ from tqdm import tqdm
 from emag_ros.core.arrays import Array
 from emag_ros.core.errors import EmagError
 from emag_ros.core.files import new_file
-from emag_ros.core.view import View
-from emag_ros.learning.detection.coco import Still, coco_text, save_still
+from emag_ros.core.frame import Frame
+from emag_ros.learning.detection.augment.example import Example
+from emag_ros.learning.detection.coco import coco_text
+from emag_ros.learning.detection.scoring import Finder, tally_hands
+from emag_ros.learning.detection.stills import Still, save_still
 from emag_ros.learning.preparation.clips import Clip
 from emag_ros.learning.preparation.windows import read_reference
-from emag_ros.perception.detector import Detector
-from emag_ros.perception.scaling import resize
-from emag_ros.perception.tracker import HandTracker
-from emag_ros.recordings.reader import Recording, open_recording
+from emag_ros.recordings.reader import open_recording
 
 COCO_FILE = "labels.json"
+SURELY_ABSENT = 0.25  # a hand's score
 
-# A frame is left out when a hand's score lies between these, since either label could be wrong.
-_SURELY_ABSENT, _SURELY_PRESENT = 0.25, 0.45
-_LONGEST_SHORT_SIDE = 384  # pixels; stills are stored no larger than training enlarges them
-
-Labelled = tuple[int, Array, Array, Array]  # frame number, picture, hands (2, 4), objects (N, 4)
+_SURELY_IN_REFERENCE = 0.45
+_HARD_WEIGHT = 3.0  # of a frame that the student gets wrong
 
 
-class Labeller(Protocol):
-    """Chooses a clip's frames and finds their boxes, NaN where absent."""
+class LabelledFrame(NamedTuple):
+    """A frame with its boxes in pixels, which are NaN where absent."""
 
-    def __call__(self, clip: Clip, recording: Recording) -> Iterator[Labelled]:
-        """The frames that it is sure of."""
+    number: int  # in the recording
+    image: Array
+    hands: Array  # (2, 4), left then right
+    objects: Array  # (N, 4)
 
 
-class TeacherLabeller:
-    """Asks a teacher about `rate` frames a second."""
-
-    def __init__(self, teacher: Detector, rate: float, mounting: str) -> None:
-        self._teacher, self._period, self._mounting = teacher, 1 / rate, mounting
-
-    def __call__(self, clip: Clip, recording: Recording) -> Iterator[Labelled]:
-        """Upright frames, whatever the mounting, as the detector sees them."""
-        last = -np.inf
-        for frame in recording:
-            if abs(frame.stamp - last) < self._period - 1e-3:
-                continue
-            last = frame.stamp
-            view = View(frame.image.shape[1], frame.image.shape[0], self._mounting)
-            size = view.size * min(1, _LONGEST_SHORT_SIDE / view.size.min())
-            image = view.upright(resize(frame.image, (round(size[0]), round(size[1]))))
-            found = self._teacher.detect(self._teacher.shrink(image))
-            strict, lenient = (
-                HandTracker(threshold).update(found.hands, stamp=0)
-                for threshold in (_SURELY_PRESENT, _SURELY_ABSENT)
-            )
-            if all(bool(sure) == bool(maybe) for sure, maybe in zip(strict, lenient, strict=True)):
-                hands = np.array([track.box if track else [np.nan] * 4 for track in strict])
-                pixels = image.shape[1::-1] * 2
-                yield frame.index, image, hands * pixels, found.objects[:, :4] * pixels
+Labeller = Callable[[Clip, Iterable[Frame]], Iterator[LabelledFrame]]
 
 
 class ReferenceLabeller:
@@ -68,17 +45,28 @@ class ReferenceLabeller:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def __call__(self, clip: Clip, recording: Recording) -> Iterator[Labelled]:
-        """The reference's frames."""
+    def __call__(self, clip: Clip, frames: Iterable[Frame]) -> Iterator[LabelledFrame]:
+        """Frames that the reference is unsure of are left out."""
         reference = read_reference(self._folder, clip.name, "objects", "scores")
         hands, scores = reference["hands"], reference["scores"][:, :2]
-        sure = np.where(
-            np.isnan(hands[..., 0]), scores <= _SURELY_ABSENT, scores >= _SURELY_PRESENT
-        )
-        tick_of = {frame: tick for tick, frame in enumerate(reference["frame"]) if sure[tick].all()}
-        for frame in recording:
-            if (tick := tick_of.get(frame.index)) is not None:
-                yield frame.index, frame.image, hands[tick], reference["objects"][tick]
+        absent = np.isnan(hands[..., 0])
+        sure = np.where(absent, scores <= SURELY_ABSENT, scores >= _SURELY_IN_REFERENCE).all(axis=1)
+        rows = {frame: row for row, frame in enumerate(reference["frame"]) if sure[row]}
+        for frame in frames:
+            if (row := rows.get(frame.index)) is not None:
+                yield LabelledFrame(frame.index, frame.image, hands[row], reference["objects"][row])
+
+
+def label_clip(
+    clip: Clip, frames: Iterable[Frame], labeller: Labeller, folder: Path, student: Finder | None
+) -> Iterator[Still]:
+    """Write the clip's stills into `folder`. Those that `student` gets wrong are given weight."""
+    for frame in labeller(clip, frames):
+        path = folder / "images" / f"{clip.name}-{frame.number}.jpg"
+        still = save_still(path, frame.image, frame.hands, frame.objects, clip.group)
+        example = Example(frame.image, still.boxes, still.labels)
+        is_hard = student and tally_hands(example, *student(frame.image)).mistakes
+        yield replace(still, weight=_HARD_WEIGHT) if is_hard else still
 
 
 def label(
@@ -87,6 +75,7 @@ def label(
     folder: Path,
     topic: str | None = None,
     fps: float = 30.0,
+    student: Finder | None = None,
     *,
     overwrite: bool = False,
 ) -> int:
@@ -100,14 +89,13 @@ def label(
         try:
             for clip in clips:
                 with open_recording(clip.path, topic, fps) as recording:
-                    for index, image, hands, objects in labeller(clip, recording):
-                        file = folder / "images" / f"{clip.name}-{index}.jpg"
-                        stills.append(save_still(file, image, hands, objects, clip.group))
+                    for still in label_clip(clip, recording, labeller, folder, student):
+                        stills.append(still)
                         progress.update()
         except KeyboardInterrupt:  # labels are slow to make, so keep those that are done
             path.write_text(coco_text(stills, folder))
             raise
         if not stills:
-            raise EmagError("no frame could be labelled with confidence")
+            raise EmagError("no frame could be labelled")
         path.write_text(coco_text(stills, folder))
     return len(stills)

@@ -14,18 +14,19 @@ from onnxruntime import quantization
 from emag_ros.core.arrays import Array
 from emag_ros.core.errors import EmagError
 from emag_ros.core.models import OnnxModel
-from emag_ros.learning.detection.coco import Still
 from emag_ros.learning.detection.scoring import finder, score_stills
+from emag_ros.learning.detection.stills import Still
 from emag_ros.perception.detector import Detector
 
 _CALIBRATION_STILLS = 128
 _CHECKED_STILLS = 400
 _LARGEST_CREST = 20  # a map's peak over its deviation
 _LARGEST_LOSS = 0.03  # of hand F1
+_SEVEN_BITS = True  # for weights: without VNNI, sums of 8-bit ones saturate
 
 
 def quantise(path: Path, stills: Sequence[Still]) -> None:
-    """Rewrite the file, with the ranges of its activations on `stills`. Refuses a real loss."""
+    """Rewrite the file as INT8, unless that makes it clearly worse on `stills`."""
     original = Detector(OnnxModel(path, "detector", "cpu"))
     order = np.random.default_rng(0).permutation(len(stills))
     images = [original.shrink(stills[index].read()) for index in order[:_CALIBRATION_STILLS]]
@@ -38,19 +39,13 @@ def quantise(path: Path, stills: Sequence[Still]) -> None:
         model = onnx.load(fused)
         logging.disable(logging.WARNING)  # it advises the fusing that has just been done
         try:
-            quantization.quantize_static(
-                fused,
-                path,
-                _Calibration(images),
-                op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
-                nodes_to_exclude=_from_last_convolution(model) + _near_outliers(model, images),
-                activation_type=quantization.QuantType.QUInt8,
-                per_channel=True,
-                reduce_range=True,  # 7-bit weights: without VNNI, sums of 8-bit ones saturate
-                extra_options={"CalibMovingAverage": True},
-            )
+            if any(node.op_type == "Softmax" for node in model.graph.node):
+                _quantise_transformer(fused, path)
+            else:
+                _quantise_convolutions(model, fused, path, images)
         finally:
             logging.disable(logging.NOTSET)
+    drop_unused_opsets(path)
 
     checked = [stills[index] for index in order[-_CHECKED_STILLS:]]
     before, after = (
@@ -59,6 +54,40 @@ def quantise(path: Path, stills: Sequence[Still]) -> None:
     )
     if after < before - _LARGEST_LOSS:
         raise EmagError(f"not exported: INT8 takes hand F1 from {before:.3f} to {after:.3f}")
+
+
+def drop_unused_opsets(path: Path) -> None:
+    """ONNX Runtime lists every opset that it knows, and an older release refuses the newer ones."""
+    model = onnx.load(path)
+    used = {node.domain for node in model.graph.node}
+    kept = [opset for opset in model.opset_import if opset.domain in used]
+    model.ClearField("opset_import")
+    model.opset_import.extend(kept)
+    onnx.save(model, path)
+
+
+def _quantise_transformer(source: Path, path: Path) -> None:
+    """A token's range varies too much from picture to picture to be fixed, so each run finds it."""
+    quantization.quantize_dynamic(
+        source, path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=_SEVEN_BITS
+    )
+
+
+def _quantise_convolutions(
+    model: onnx.ModelProto, source: Path, path: Path, images: Sequence[Array]
+) -> None:
+    """The ranges of the activations are those on `images`."""
+    quantization.quantize_static(
+        source,
+        path,
+        _Calibration(images),
+        op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
+        nodes_to_exclude=_from_last_convolution(model) + _near_outliers(model, images),
+        activation_type=quantization.QuantType.QUInt8,
+        per_channel=True,
+        reduce_range=_SEVEN_BITS,
+        extra_options={"CalibMovingAverage": True},
+    )
 
 
 def _from_last_convolution(model: onnx.ModelProto) -> list[str]:

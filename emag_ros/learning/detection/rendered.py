@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from emag_ros.learning.detection.coco import Still, save_still
+from emag_ros.learning.detection.stills import Still, save_still
 from emag_ros.sample import Scene
 
 _SIZES = [(341, 256), (456, 256), (256, 256)]

@@ -1,18 +1,23 @@
-"""Trains the hand detector on labelled stills."""
+"""Trains a hand detector on labelled stills."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from emag_ros.core.errors import EmagError
+from emag_ros.core.models import OnnxModel
 from emag_ros.learning.detection import heatmaps
+from emag_ros.learning.detection.accurate import AccurateNetwork
 from emag_ros.learning.detection.batches import DetectorBatches
-from emag_ros.learning.detection.coco import Still
-from emag_ros.learning.detection.network import DetectorNetwork
+from emag_ros.learning.detection.fast import FastNetwork
+from emag_ros.learning.detection.networks import DetectorNetwork, network_with
 from emag_ros.learning.detection.rendered import render_stills
 from emag_ros.learning.detection.scoring import finder, score_stills
+from emag_ros.learning.detection.stills import Still, TrainingData
+from emag_ros.learning.digest import digest
 from emag_ros.learning.training import processes
 from emag_ros.learning.training.loop import Task, fit
 from emag_ros.learning.training.recipes import DetectorRecipe
@@ -24,30 +29,51 @@ _MOST_RENDERED_STILLS = 600
 
 
 def train_detector(
-    sources: Sequence[Sequence[Still]],
+    data: TrainingData,
     validation: Sequence[Still],
     recipe: DetectorRecipe,
     folder: Path,
     start_from: Path | None = None,
 ) -> None:
-    """Each of `sources` gets an equal share of the batches, whatever its size."""
+    """Train the network that the recipe names, from a model file or from its published backbone."""
     torch.manual_seed(recipe.seed)
-    network = DetectorNetwork(pretrained=start_from is None, freeze_stem=recipe.freeze_stem)
+    if start_from:
+        backbone = OnnxModel(start_from, "detector", "cpu").description.get("backbone")
+        recipe = replace(recipe, network=network_with(backbone).name)
+    network: DetectorNetwork
+    if recipe.network == "accurate":
+        network = AccurateNetwork(start_from is None, recipe.bfloat16)
+        slowed = {"backbone": recipe.backbone_rate}
+    else:
+        network = FastNetwork(start_from is None, recipe.freeze_stem, recipe.bfloat16)
+        slowed = {}
     if start_from:
         load_weights(network, start_from, "detector")
     description: dict[str, Any] = {
         "kind": "detector",
+        "backbone": network.backbone_name,
         "area": recipe.side**2,
         "multiple": network.multiple,
         "hand_threshold": recipe.hand_threshold,
         "object_threshold": recipe.object_threshold,
     }
+    record = {
+        "description": description,
+        "recipe": asdict(recipe),
+        "data": [len(stills) for stills in data.sources],
+        "content": digest(data),
+        "start": start_from and digest(start_from),
+    }
 
-    shares = [(stills, (1 - recipe.rendered_share) / len(sources)) for stills in sources]
+    if len(recipe.shares) > len(data.sources):
+        raise EmagError(f"shares has {len(recipe.shares)} numbers: there are fewer COCO files")
+    weights = [*recipe.shares, *[1.0] * (len(data.sources) - len(recipe.shares))]
+    shares = [(1 - recipe.rendered_share) * weight / sum(weights) for weight in weights]
     if wanted := round(recipe.rendered_share * recipe.steps * recipe.batch_size):
         with processes.first_goes_first():
             rendered = render_stills(folder / "rendered", min(wanted, _MOST_RENDERED_STILLS))
-        shares.append((rendered, recipe.rendered_share))
+        data = replace(data, sources=[*data.sources, rendered])
+        shares.append(recipe.rendered_share)
 
     def validate(average: DetectorNetwork) -> dict[str, float]:
         detector = Detector(TorchModel(average, description))
@@ -55,15 +81,12 @@ def train_detector(
 
     task = Task(
         network.to(memory_format=torch.channels_last),
-        DetectorBatches(shares, recipe),
+        DetectorBatches(data, shares, recipe, network.multiple, network.stride),
         lambda network, batch: heatmaps.losses(
             network.maps(batch["image"]), batch, recipe.object_weight
         ),
         validate,
-        {
-            "description": description,
-            "recipe": asdict(recipe),
-            "data": [len(stills) for stills in sources],
-        },
+        record,
+        slowed,
     )
     fit(task, recipe, folder)

@@ -8,7 +8,7 @@ import numpy as np
 from emag_ros.core import homographies
 from emag_ros.core.arrays import Array
 from emag_ros.core.view import View
-from emag_ros.learning.detection.coco import RIGHT_HAND, Still
+from emag_ros.learning.detection.stills import RIGHT_HAND, Still
 from emag_ros.perception.perception import Perception
 
 # Deviations from one frame to the next, in view units: a brisk head, and a brisker hand.

@@ -57,12 +57,15 @@ class Schedule(Settings):
 @dataclass(frozen=True)
 class _BoxRecipe(Schedule):
     hand_threshold: float = setting(0.45, "The score from which a hand is reported.", (0.01, 1))
-    object_threshold: float = setting(0.4, "Likewise for a held object.", (0.01, 1))
+    object_threshold: float = setting(
+        0.4, "The score from which a held object is reported.", (0.01, 1)
+    )
+    bfloat16: bool = setting(False, "Compute in bfloat16 on a CPU; faster only on one that has it.")
 
 
 @dataclass(frozen=True)
 class DetectorRecipe(_BoxRecipe):
-    """The hand detector's."""
+    """How a hand detector is trained."""
 
     for_fine_tuning: ClassVar[dict[str, Any]] = {"steps": 400, "learning_rate": 3e-4}
 
@@ -71,14 +74,28 @@ class DetectorRecipe(_BoxRecipe):
     side: int = setting(256, "Frames are shrunk to the area of a square this wide.", (96, 1024))
     freeze_stem: bool = setting(False, "Leave the first layers as they are; a tenth faster.")
     smallest_zoom: float = setting(0.65, "Views are shrunk by up to this.", (0.2, 1))
-    grey_share: float = setting(0.3, "Of each batch, without colour.", (0, 1))
-    rendered_share: float = setting(0.04, "Of each batch, from the rendered scene.", (0, 0.9))
-    object_weight: float = setting(1.6, "Of the held objects' losses.", (0, 100))
+    grey_share: float = setting(0.3, "The share of views without colour.", (0, 1))
+    rendered_share: float = setting(0.04, "The share of views of the rendered scene.", (0, 0.9))
+    recoloured_share: float = setting(0.45, "The share of views with other skin or gloves.", (0, 1))
+    pasted_share: float = setting(0.3, "The share of masked stills put on a background.", (0, 1))
+    photo_share: float = setting(0.12, "The share of views made from the photographs.", (0, 0.9))
+    shares: tuple[float, ...] = setting(
+        (1.0,),
+        "The COCO files' shares of a batch, in order; any further one has 1.",
+        (0.001, 1000),
+    )
+    network: str = setting(
+        "fast", "The detector to train. `--from` keeps the model's.", choices=("fast", "accurate")
+    )
+    backbone_rate: float = setting(
+        0.05, "`accurate`'s backbone has this share of the rate.", (0, 1)
+    )
+    object_weight: float = setting(1.6, "The weight of the held objects' losses.", (0, 100))
 
 
 @dataclass(frozen=True)
 class TeacherRecipe(_BoxRecipe):
-    """The teacher's head's."""
+    """How the teacher's head is trained."""
 
     steps: int = _steps(1200)
     learning_rate: float = _learning_rate(3e-3)

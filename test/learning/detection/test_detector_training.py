@@ -1,14 +1,16 @@
 import json
 
+import cv2
 import numpy as np
 import pytest
 from commands import emag_here
 
 from emag_ros import Pipeline
 from emag_ros.core.boxes import iou
-from emag_ros.learning.detection import augment
-from emag_ros.learning.detection.coco import Still, coco_text, read_coco
+from emag_ros.learning.detection.augment.example import Example
+from emag_ros.learning.detection.coco import coco_text, read_coco
 from emag_ros.learning.detection.rendered import render_stills
+from emag_ros.learning.detection.stills import LEFT_HAND, UNSIDED_HAND
 from emag_ros.sample import Scene
 
 torch = pytest.importorskip("torch")
@@ -26,24 +28,11 @@ def dinov2(downloaded):
     downloaded("facebook/dinov2-small")
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_a_reframed_box_stays_on_its_hand_and_a_flip_swaps_its_side(seed):
-    image = np.zeros((240, 320, 3), np.uint8)
-    image[100:140, 140:160], image[100:140, 160:180] = (255, 0, 0), (0, 0, 255)
-    hand, rng = np.array([[140.0, 100, 180, 140]]), np.random.default_rng(seed)
-    view, (box,), (label,) = augment.reframe(image, hand, np.array([0]), (416, 416), 240 * 320, rng)
-    blue, red = (
-        np.argwhere(view[..., channel] > 128).mean(axis=0)[::-1] + 0.5 for channel in (0, 2)
-    )
-    assert (blue + red) / 2 == pytest.approx((box[:2] + box[2:]) / 2, abs=0.7)
-    assert label == int(blue[0] > red[0])
-
-
 def test_fitting_the_targets_decodes_to_the_boxes():
     from emag_ros.learning.detection import heatmaps
 
     boxes, labels = np.array([[10.0, 30, 50, 80], [70, 20, 120, 60]]), np.array([1, 3])
-    arrays = heatmaps.encode(Still(None, boxes, labels), boxes, labels, (128, 96), 8)
+    arrays = heatmaps.encode(Example(np.zeros((96, 128, 3), np.uint8), boxes, labels), 8)
     targets = {name: torch.tensor(array[None]) for name, array in arrays.items()}
     maps = torch.zeros(1, heatmaps.CHANNELS, 12, 16, requires_grad=True)
     optimiser = torch.optim.Adam([maps], 0.05)
@@ -74,6 +63,31 @@ def test_fine_tuning_the_shipped_detector_gives_a_model_that_runs(labels, sample
     )
     rows = json.loads((tmp_path / "scores" / "results.json").read_text())["tables"][str(labels)]
     assert min(row["hand F1"] for row in rows.values()) > 0.8
+
+
+def test_a_hand_of_unknown_side_teaches_nothing_about_the_side():
+    from emag_ros.learning.detection import heatmaps
+
+    def side_loss(label):
+        example = Example(np.zeros((64, 64, 3)), np.array([[10.0, 10, 50, 50]]), np.array([label]))
+        targets = {name: torch.tensor(a[None]) for name, a in heatmaps.encode(example, 8).items()}
+        return heatmaps.losses(torch.zeros(1, heatmaps.CHANNELS, 8, 8), targets)["side"]
+
+    assert side_loss(UNSIDED_HAND) == 0 < side_loss(LEFT_HAND)
+
+
+@pytest.mark.usefixtures("dinov2")
+def test_the_accurate_backbone_is_dinov2_as_published(sample):
+    from transformers import AutoModel
+
+    from emag_ros.learning.detection.accurate import BACKBONE, WIDTH, Dinov2, standardised
+
+    image = torch.tensor(cv2.resize(sample[0].image, (252, 252)))[None]
+    with torch.no_grad():
+        ours = Dinov2((1, 2), pretrained=True)(image)[0, ..., WIDTH:].flatten(0, 1)
+        published = AutoModel.from_pretrained(BACKBONE)
+        tokens = published(standardised(image), output_hidden_states=True).hidden_states[2][0, 1:]
+    assert torch.allclose(ours, torch.nn.functional.layer_norm(tokens, [WIDTH]), atol=1e-3)
 
 
 @pytest.mark.usefixtures("dinov2")

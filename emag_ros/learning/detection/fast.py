@@ -1,5 +1,6 @@
-"""The hand detector: MobileNetV4-small under a light feature pyramid."""
+"""The `fast` detector: MobileNetV4-small under a light feature pyramid."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import timm
@@ -8,34 +9,22 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from emag_ros.learning.detection import heatmaps
+from emag_ros.learning.detection.layers import conv_block, map_layer
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 
 
-def conv_block(inputs: int, outputs: int, kernel: int = 1, groups: int = 1) -> nn.Sequential:
-    """Convolution, batch norm and ReLU, which ONNX Runtime fuses into one step."""
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, groups=groups, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
-
-
-def map_layer(inputs: int) -> nn.Conv2d:
-    """The last layer, which starts out finding nothing."""
-    layer = nn.Conv2d(inputs, heatmaps.CHANNELS, 1)
-    nn.init.normal_(layer.weight, std=0.01)
-    layer.bias = nn.Parameter(torch.tensor([-4.0] * 3 + [0.0] * (heatmaps.CHANNELS - 3)))
-    return layer
-
-
-class DetectorNetwork(nn.Module):
+class FastNetwork(nn.Module):
     """BGR bytes (B, H, W, 3) -> candidate hands and objects, as `heatmaps.decode` gives them."""
 
+    name = "fast"
+    backbone_name = BACKBONE
     stride = 8
     multiple = 32  # of H and W
 
-    def __init__(self, pretrained: bool = False, freeze_stem: bool = False) -> None:
+    def __init__(
+        self, pretrained: bool = False, freeze_stem: bool = False, bfloat16: bool = False
+    ) -> None:
         super().__init__()
         backbone: Any = timm.create_model(BACKBONE, pretrained=pretrained)
         self.stem = nn.Sequential(backbone.conv_stem, backbone.bn1, backbone.blocks[0])
@@ -49,7 +38,12 @@ class DetectorNetwork(nn.Module):
         self.merge_8 = conv_block(32, 32, 3)
         self.output = map_layer(32)
 
-    def train(self, mode: bool = True) -> "DetectorNetwork":
+        self._bfloat16 = bfloat16
+        for layer in self.modules():
+            if bfloat16 and isinstance(layer, nn.Conv2d) and layer.weight.shape[1] <= 3:
+                layer.__class__ = _ThinConvolution
+
+    def train(self, mode: bool = True) -> "FastNetwork":
         """A frozen stem keeps its statistics too."""
         super().train(mode)
         self.stem.train(mode and not self._freeze_stem)
@@ -58,20 +52,30 @@ class DetectorNetwork(nn.Module):
     def maps(self, image: Tensor) -> Tensor:
         """(B, H, W, 3) -> (B, heatmaps.CHANNELS, H / 8, W / 8)."""
         # The root lifts shadows; standardising each colour takes out exposure and white balance.
-        pixels = image.permute(0, 3, 1, 2).float().sqrt()
+        pixels = image.float().permute(0, 3, 1, 2).sqrt()
         pixels = functional.instance_norm(pixels, eps=0.25).flip(1)
         if self.training:
             pixels = pixels.contiguous(memory_format=torch.channels_last)
-        at_8 = self.to_8(self.stem(pixels))
-        at_16 = self.to_16(at_8)
-        at_32 = self.context(self.to_32(at_16))
-        at_16 = self.merge_16(at_16 + _doubled(at_32))
-        maps: Tensor = self.output(self.merge_8(self.lateral_8(at_8) + _doubled(at_16)))
+        with torch.autocast("cpu", torch.bfloat16) if self._bfloat16 else nullcontext():
+            at_8 = self.to_8(self.stem(pixels))
+            at_16 = self.to_16(at_8)
+            at_32 = self.context(self.to_32(at_16))
+            at_16 = self.merge_16(at_16 + _doubled(at_32))
+            at_8 = self.merge_8(self.lateral_8(at_8) + _doubled(at_16))
+        maps: Tensor = self.output(at_8.float())
         return maps
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """Hands (B, K, 6) and objects (B, K, 5), in the image's pixels."""
         return heatmaps.decode(self.maps(image), self.stride)
+
+
+class _ThinConvolution(nn.Conv2d):
+    """A convolution over few channels, which a CPU computes faster in float32 than in bfloat16."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(features.float()).bfloat16()
 
 
 def _doubled(features: Tensor) -> Tensor:
