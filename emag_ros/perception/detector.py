@@ -1,7 +1,6 @@
 """Finds candidates for the wearer's hands, and the things that they hold, in one picture."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -9,22 +8,11 @@ import numpy as np
 from emag_ros.core.arrays import Array
 from emag_ros.core.boxes import extents
 from emag_ros.core.descriptions import DetectorDescription
-from emag_ros.core.models import WEIGHTS, Model, may_use_gpu
+from emag_ros.core.models import Model
 from emag_ros.perception.scaling import resize, working_size
 
 MAX_OBJECTS = 2
 _SAME_OBJECT_IOU = 0.4
-
-_SHIPPED = {"fast": "detector", "accurate": "accurate"}  # the files' stems
-
-
-def detector_file(name: str | Path | None, device: str = "auto") -> Path:
-    """The file of `fast`, `accurate` or a path. The default is fast on a CPU, accurate on a GPU."""
-    if name and str(name).lower() not in _SHIPPED:
-        return Path(name).expanduser()
-    on_gpu = may_use_gpu(device)
-    stem = _SHIPPED[str(name or ("accurate" if on_gpu else "fast")).lower()]
-    return WEIGHTS / (f"{stem}.onnx" if on_gpu else f"{stem}_int8.onnx")
 
 
 @dataclass(frozen=True)

@@ -11,17 +11,16 @@ from emag_ros.core.clock import Clock, Step
 from emag_ros.core.errors import EmagError
 from emag_ros.core.homographies import in_coordinates
 from emag_ros.core.limits import check_size
-from emag_ros.core.models import WEIGHTS, OnnxModel
+from emag_ros.core.models import OnnxModel
 from emag_ros.core.observation import Observation, ObservedHand
 from emag_ros.core.view import View
-from emag_ros.perception.detector import Detections, Detector, detector_file
+from emag_ros.perception.detector import Detections, Detector
 from emag_ros.perception.ego_motion import estimate_homography
 from emag_ros.perception.flow import DenseFlow, mean_flow
 from emag_ros.perception.health import FreezeWatch, StereoCheck, is_blind
 from emag_ros.perception.scaling import resize, working_size
+from emag_ros.perception.shipped import detector_path
 from emag_ros.perception.tracker import BRIDGE_SECONDS, HandTracker
-
-SHIPPED_DETECTOR = WEIGHTS / "detector.onnx"
 
 # Flow, and all that a forecaster sees, have this size whatever the detector's.
 _PICTURE_AREA, _PICTURE_MULTIPLE = 256 * 256, 32
@@ -54,7 +53,7 @@ class Perception:
         mounting: str = "upright",
         bridge_seconds: float = BRIDGE_SECONDS,
     ) -> None:
-        self.detector_path = detector_file(detector_model, device)
+        self.detector_path = detector_path(detector_model, device)
         self.detector = Detector(OnnxModel(self.detector_path, "detector", device))
         self.tracker = HandTracker(self.detector.hand_threshold, bridge_seconds)
         self.mounting = mounting

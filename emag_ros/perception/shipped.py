@@ -12,16 +12,16 @@ def detector_path(choice: str | Path | None, device: str = "auto") -> Path:
 
     With no choice, or `default`, it is `fast` on a CPU and `accurate` on a GPU.
     """
+    name = str(choice or "default").lower()
+    if choice and name not in (*_STEMS, "default"):
+        return Path(choice).expanduser()
     on_gpu = may_use_gpu(device)
-    name = str(choice or "default")
     if name == "default":
         name = "accurate" if on_gpu else "fast"
-    if name not in _STEMS:
-        return Path(name)
     return WEIGHTS / f"{_STEMS[name]}{'' if on_gpu else '_int8'}.onnx"
 
 
 def float_detector_path(choice: str | Path) -> Path:
     """The file to train further, which can't be INT8. Here `default` is `fast`."""
-    name = "fast" if choice == "default" else str(choice)
-    return WEIGHTS / f"{_STEMS[name]}.onnx" if name in _STEMS else Path(name)
+    name = str(choice).lower().replace("default", "fast")
+    return WEIGHTS / f"{_STEMS[name]}.onnx" if name in _STEMS else Path(choice).expanduser()

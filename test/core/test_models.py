@@ -9,9 +9,8 @@ from emag_ros.core.descriptions import DetectorDescription
 from emag_ros.core.models import WEIGHTS, may_use_gpu
 from emag_ros.core.providers import tensorrt_options
 from emag_ros.forecasting.prediction import SHIPPED_FORECASTER
-from emag_ros.perception.detector import detector_file
-from emag_ros.perception.perception import SHIPPED_DETECTOR
 from emag_ros.perception.scaling import working_size
+from emag_ros.perception.shipped import detector_path, float_detector_path
 
 
 def edited(source, path, old, new):
@@ -26,7 +25,7 @@ def test_a_missing_or_cut_file_is_named(tmp_path):
     path = tmp_path / "model.onnx"
     with pytest.raises(EmagError, match=r"model\.onnx: no such model file"):
         Pipeline(detector_model=path)
-    path.write_bytes(SHIPPED_DETECTOR.read_bytes()[:100_000])
+    path.write_bytes(float_detector_path("fast").read_bytes()[:100_000])
     with pytest.raises(EmagError, match=r"^[^\n]*model\.onnx: not an ONNX model[^\n]*$"):
         Pipeline(detector_model=path)
 
@@ -34,10 +33,10 @@ def test_a_missing_or_cut_file_is_named(tmp_path):
 def test_a_model_of_another_kind_or_maker_is_refused(tmp_path):
     with pytest.raises(EmagError, match="a forecaster model, where a detector"):
         Pipeline(detector_model=SHIPPED_FORECASTER)
-    foreign = edited(SHIPPED_DETECTOR, tmp_path / "a.onnx", b'"kind"', b'"sort"')
+    foreign = edited(float_detector_path("fast"), tmp_path / "a.onnx", b'"kind"', b'"sort"')
     with pytest.raises(EmagError, match="not an emag_ros model"):
         Pipeline(detector_model=foreign)
-    incomplete = edited(SHIPPED_DETECTOR, tmp_path / "b.onnx", b'"area"', b'"size"')
+    incomplete = edited(float_detector_path("fast"), tmp_path / "b.onnx", b'"area"', b'"size"')
     with pytest.raises(EmagError, match="lacks area"):
         Pipeline(detector_model=incomplete)
 
@@ -55,7 +54,7 @@ def test_ones_own_detector_brings_its_own_threshold(tmp_path, sample):
     old, new = (
         b'"hand_threshold": ' + value for value in (threshold, b"2.".ljust(len(threshold), b"0"))
     )
-    strict = edited(SHIPPED_DETECTOR, tmp_path / "strict.onnx", old, new)
+    strict = edited(float_detector_path("fast"), tmp_path / "strict.onnx", old, new)
     assert Pipeline(detector_model=strict).update(sample[0].image, 0).hands == {}
 
 
@@ -75,7 +74,7 @@ def test_a_gpu_gives_the_cpus_forecast(sample):
         pytest.skip("no usable GPU")
     forecasts = [
         p.update(sample[0].image, 0)
-        for p in (on_gpu, Pipeline(device="cpu", detector_model=SHIPPED_DETECTOR))
+        for p in (on_gpu, Pipeline(device="cpu", detector_model=float_detector_path("fast")))
     ]
     assert np.allclose(*(forecast.right.waypoints[-1].xy for forecast in forecasts), atol=0.5)
 
@@ -98,7 +97,7 @@ def test_a_description_of_the_wrong_types_is_refused(tmp_path):
     [("", "detector_int8"), ("Fast", "detector_int8"), ("accurate", "accurate_int8")],
 )
 def test_a_cpu_gets_the_int8_file_of_a_named_detector(name, file):
-    assert detector_file(name, "cpu") == WEIGHTS / f"{file}.onnx"
+    assert detector_path(name, "cpu") == WEIGHTS / f"{file}.onnx"
 
 
 @pytest.mark.filterwarnings("ignore:Specified provider")
@@ -109,9 +108,9 @@ def test_a_gpu_build_whose_cuda_does_not_start_gets_the_cpus_detector(monkeypatc
     offered = ["CUDAExecutionProvider", "CPUExecutionProvider"]
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: offered)
     may_use_gpu.cache_clear()
-    assert detector_file(None, "auto").name == "detector_int8.onnx"
-    assert detector_file(None, "cuda").name == "accurate.onnx"
-    assert detector_file("fast", "cuda").name == "detector.onnx"
+    assert detector_path(None, "auto").name == "detector_int8.onnx"
+    assert detector_path(None, "cuda").name == "accurate.onnx"
+    assert detector_path("fast", "cuda").name == "detector.onnx"
     may_use_gpu.cache_clear()
 
 
