@@ -121,7 +121,8 @@ def _train_forecaster(options: argparse.Namespace) -> None:
 
 def _train_published(defaults: type[PublishedRecipe], options: argparse.Namespace) -> None:
     recipe = _recipe(defaults(), options)
-    from emag_ros.learning.forecast.train import Splits, train_published
+    from emag_ros.learning.forecast.train import Splits
+    from emag_ros.learning.published.train import train_published
     from emag_ros.learning.training import processes
 
     with processes.joined():

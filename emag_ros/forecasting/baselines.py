@@ -8,7 +8,7 @@ import numpy as np
 
 from emag_ros.core.arrays import Array
 from emag_ros.core.task import HORIZONS, PAPER_LAGS, STEP
-from emag_ros.forecasting.features import CENTRE, EGO, PRESENT, hand_boxes
+from emag_ros.forecasting.features import CENTRE, EGO, PRESENT, hand_boxes, is_seen
 
 _AHEAD = np.array(HORIZONS)[:, None] / STEP  # (F, 1)
 _STILL_IN_VIEW = (0.98, 0.97, 0.964, 0.958)  # how often a hand is, in the training footage
@@ -24,12 +24,12 @@ class Baseline(ABC):
     head_keeps_moving = False
 
     def run(self, inputs: Mapping[str, Array]) -> list[Array]:
-        """As a forecaster's file: offsets, covariances, in-view probabilities, corner offsets."""
+        """Return offsets, covariances, in-view probabilities and corners, as a model file does."""
         steps = inputs["steps"].astype(np.float64)
         hands = hand_boxes(steps)
         present = hands[..., PRESENT, None]
         positions = hands[..., CENTRE] / np.maximum(present, 1e-6)
-        offsets = self.offsets(positions, present > 0.5)
+        offsets = self.offsets(positions, is_seen(hands)[..., None])
         circles = np.square(self.deviations)[:, None, None] * [1, 0, 1]
         corners = steps[:, 1, EGO].reshape(-1, 1, 4, 2) * _AHEAD[..., None]
         return [
@@ -41,7 +41,10 @@ class Baseline(ABC):
 
     @abstractmethod
     def offsets(self, positions: Array, known: Array) -> Array:
-        """(B, 2, F, 2) from `positions` (B, 8, 2, 2), newest first, `known` (B, 8, 2, 1)."""
+        """Forecast offsets (B, 2, F, 2) from `positions` (B, 8, 2, 2), newest first.
+
+        Those that are `known` (B, 8, 2, 1) were detected, and not bridged by the tracker.
+        """
 
 
 class Hold(Baseline):
@@ -50,7 +53,7 @@ class Hold(Baseline):
     deviations = (0.047, 0.068, 0.078, 0.089)
 
     def offsets(self, positions: Array, known: Array) -> Array:
-        """Zeros."""
+        """Return no offset at all."""
         return np.zeros((len(positions), 2, len(HORIZONS), 2))
 
 
@@ -62,7 +65,7 @@ class Mean(Baseline):
     positions = ((-0.08, 0.29), (0.24, 0.25))  # left, right
 
     def offsets(self, positions: Array, known: Array) -> Array:
-        """The way there."""
+        """Return the way to the mean position."""
         return np.repeat((self.positions - positions[:, 0])[:, :, None], len(HORIZONS), axis=2)
 
 
@@ -73,8 +76,9 @@ class ConstantVelocity(Baseline):
     head_keeps_moving = True
 
     def offsets(self, positions: Array, known: Array) -> Array:
-        """The last step, repeated."""
-        offsets: Array = ((positions[:, 0] - positions[:, 1]) * known[:, 1])[:, :, None] * _AHEAD
+        """Repeat the last step, if the hand was detected at both its ends."""
+        step = (positions[:, 0] - positions[:, 1]) * known[:, 0] * known[:, 1]
+        offsets: Array = step[:, :, None] * _AHEAD
         return offsets
 
 

@@ -25,11 +25,11 @@ class Frames(Protocol):
     homography: Array  # (N, 3, 3) from the previous frame, in view units; NaN when unknown
 
     def pictures(self, frame: int) -> Pictures:
-        """Of one of them."""
+        """Return what a CNN is given of one frame."""
 
 
 class FrameInputs(NamedTuple):
-    """For one call of the model."""
+    """The further inputs for one call of the model."""
 
     arrays: dict[str, Array]
     keep: Callable[[Array], None]  # takes the encodings that the call gives
@@ -46,11 +46,12 @@ class FrameFeed:
     def __init__(self, description: Mapping[str, Any], frames: Frames) -> None:
         self._frames = frames
         self._lags = _lags_and_one_more(description)
+        self._masks_unobserved = description.get("masks_unobserved", False)
         self._blank = np.zeros(description["encoding_length"], np.float32)
         self._recent: dict[float, Array] = {}  # by time
 
     def inputs(self, newest: Array, oldest: Array) -> FrameInputs:
-        """For the windows that end at the frames `newest` (B,), and reach no further than `oldest`.
+        """Feed the windows that end at the frames `newest` (B,), and reach back to `oldest`.
 
         `picked` (B, T) indexes `encodings` followed by those of `pictures`. Neither is ever empty.
         """
@@ -66,7 +67,9 @@ class FrameFeed:
             **stacked([self._frames.pictures(frame) for frame in new]),
             "encodings": np.array([self._blank, *(e for e in known if e is not None)], np.float32),
             "picked": places[picked].reshape(len(newest), -1),
-            "homographies": step_homographies(self._frames, steps[:, 1:], steps[:, :-1]),
+            "homographies": step_homographies(
+                self._frames, steps[:, 1:], steps[:, :-1], self._masks_unobserved
+            ),
         }
         return FrameInputs(
             arrays, lambda encodings: self._recent.update(zip(times[new], encodings, strict=True))
@@ -81,14 +84,20 @@ class FrameFeed:
 
 
 def stacked(frames: list[Pictures]) -> dict[str, Array]:
-    """Some frames, as a model's CNN takes them."""
+    """Stack some frames as a model's CNN takes them."""
     pictures, flows, boxes = map(np.array, zip(*frames, strict=True))
     return {"pictures": pictures, "flows": flows.astype(np.float32), "boxes": boxes}
 
 
-def step_homographies(frames: Frames, first: Array, last: Array) -> Array:
-    """(..., 3, 3) float32 between two frames. One that is unknown counts as a still head."""
-    return homographies.composed(frames.homography, first, last, np.eye(3)).astype(np.float32)
+def step_homographies(frames: Frames, first: Array, last: Array, masked: bool = True) -> Array:
+    """Compose the homographies (..., 3, 3) between two frames, as float32.
+
+    One that is unknown is NaN if the model masks it, and otherwise that of a still head.
+    """
+    between = homographies.composed(frames.homography, first, last, np.nan if masked else np.eye(3))
+    if masked:
+        between[first == last] = np.nan  # there is no earlier frame
+    return between.astype(np.float32)
 
 
 class LiveFeed:
@@ -119,7 +128,7 @@ class LiveFeed:
         return self._feed.inputs(np.array([len(self.times) - 1]), np.array([0]))
 
     def pictures(self, frame: int) -> Pictures:
-        """Of one of the frames that are kept."""
+        """Return what a CNN is given of one of the frames that are kept."""
         return self._pictures[frame]
 
 

@@ -20,6 +20,7 @@ from emag_ros.core.files import new_file
 from emag_ros.core.models import FORMAT_VERSION, METADATA_KEY, Model, OnnxModel
 from emag_ros.learning.detection.quantise import quantise
 from emag_ros.learning.detection.stills import Still
+from emag_ros.learning.forecast.calibration import is_calibrated
 from emag_ros.learning.training.checkpoints import Checkpoint
 from emag_ros.learning.training.torch_model import TorchModel
 from emag_ros.perception.scaling import working_size
@@ -54,6 +55,8 @@ def export(
     description = {**checkpoint.record["description"], **changes, "format_version": FORMAT_VERSION}
     if int8_stills and description["kind"] != "detector":
         raise EmagError(f"{run}: it trained a {description['kind']}, and INT8 is for detectors")
+    if description["kind"] == "forecaster" and not is_calibrated(checkpoint):
+        raise EmagError(f"{run}: it was interrupted before calibrating; run its emag train again")
     signature = _signature(description)
     signature.network.load_state_dict(checkpoint.parts["average"])
     signature.network.eval()

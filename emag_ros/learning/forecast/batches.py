@@ -8,7 +8,7 @@ from emag_ros.core.task import HORIZONS
 from emag_ros.forecasting import features as row
 from emag_ros.forecasting.history import read_steps
 from emag_ros.learning.forecast import mirror
-from emag_ros.learning.forecast.modalities import LAGS
+from emag_ros.learning.forecast.network import LAGS
 from emag_ros.learning.preparation.footage import Footage
 from emag_ros.learning.training.recipes import ForecasterRecipe
 

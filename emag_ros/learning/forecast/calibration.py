@@ -8,8 +8,22 @@ from emag_ros.core.arrays import Array
 from emag_ros.forecasting.forecast import CHI_SQUARED_90
 from emag_ros.learning.preparation.windows import Windows
 from emag_ros.learning.scoring.outcomes import Misses, Outcomes
+from emag_ros.learning.training.checkpoints import Checkpoint
 
 _PRIOR = 5.0  # pulls the in-view calibration toward none, for clips in which no hand ever leaves
+_BUFFERS = ("covariance_scale", "in_view_line")  # training leaves them as they began
+
+
+def is_calibrated(checkpoint: Checkpoint) -> bool:
+    """Return whether the run reached its last stage, which calibrates the average alone."""
+    network, average = checkpoint.parts["network"], checkpoint.parts["average"]
+    return not all(average[name].equal(network[name]) for name in _BUFFERS)
+
+
+def remove_calibration(checkpoint: Checkpoint) -> None:
+    """Undo `calibrate` on the checkpoint's average."""
+    for name in _BUFFERS:
+        checkpoint.parts["average"][name] = checkpoint.parts["network"][name].clone()
 
 
 def calibrate(
@@ -29,7 +43,7 @@ def calibrate(
 
 
 def _ellipse_scales(misses: Misses, weights: Array) -> list[float]:
-    """For each horizon, the factor on the covariances with which the 90% ellipses hold 90%."""
+    """Find for each horizon the factor on the covariances that makes 90% ellipses hold 90%."""
     weights, scales = np.repeat(weights, 2), []
     for distances in misses.mahalanobis_squared.reshape(len(weights), -1).T:
         order = np.argsort(distances)[: np.isfinite(distances).sum()]  # NaN sorts last
@@ -41,7 +55,7 @@ def _ellipse_scales(misses: Misses, weights: Array) -> list[float]:
 
 
 def _platt_scaling(logits: Array, happened: Array) -> tuple[float, float]:
-    """The slope and shift of the logits that fit best, by damped Newton steps."""
+    """Find the slope and shift of the logits that fit best, by damped Newton steps."""
     inputs, unchanged = np.column_stack([logits, np.ones(len(logits))]), np.array([1.0, 0.0])
     line = unchanged.copy()
     for _ in range(40):

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,55 +10,73 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emag_ros.core.arrays import Array
 from emag_ros.core.errors import EmagError
 from emag_ros.core.models import OnnxModel
-from emag_ros.core.task import HORIZONS, PAPER_LAGS
+from emag_ros.core.task import HORIZONS
 from emag_ros.forecasting.baselines import Hold
 from emag_ros.forecasting.frame_feed import FrameFeed
-from emag_ros.learning.catalogue import ARCHITECTURES
+from emag_ros.learning.digest import digest
 from emag_ros.learning.forecast.batches import ForecastBatches
-from emag_ros.learning.forecast.calibration import calibrate
-from emag_ros.learning.forecast.compact import CompactEmag
-from emag_ros.learning.forecast.compact_losses import losses
-from emag_ros.learning.forecast.modalities import LAGS
+from emag_ros.learning.forecast.calibration import calibrate, remove_calibration
+from emag_ros.learning.forecast.losses import losses
+from emag_ros.learning.forecast.network import LAGS, CompactEmag
 from emag_ros.learning.preparation.footage import Footage
-from emag_ros.learning.preparation.prepared import list_prepared
+from emag_ros.learning.preparation.prepared import PreparedClip, list_prepared
 from emag_ros.learning.preparation.windows import Windows, find_windows
-from emag_ros.learning.published.batches import PublishedBatches, training_ends
-from emag_ros.learning.published.encodings import CachedFeed
-from emag_ros.learning.published.task import Published
 from emag_ros.learning.scoring.outcomes import group_weights, run_on_windows
 from emag_ros.learning.training import processes
-from emag_ros.learning.training.checkpoints import Checkpoint, check_resumable
+from emag_ros.learning.training.checkpoints import Checkpoint
 from emag_ros.learning.training.loop import Batches, Network, Task, fit
 from emag_ros.learning.training.recipes import (
     ForecasterRecipe,
-    PictureRecipe,
-    PublishedRecipe,
     Schedule,
 )
 from emag_ros.learning.training.torch_model import TorchModel
 from emag_ros.learning.training.weights import load_weights
 
 _MOST_WINDOWS_A_CURVE = 2000
-_WINDOWS_FOR_STATISTICS = 128  # of eight frames each
 
 _log = logging.getLogger(__name__)
 
 
 class Splits:
-    """`train` is fitted. `val` gives the curves and the calibration, and no other is read."""
+    """The clips: `train` is fitted, `val` gives the curves and calibrates the model."""
 
     def __init__(self, prepared: Sequence[Path], reference: Path | None = None) -> None:
         self.training = Footage(prepared, ["train"])
-        self.has_val = any(clip.split == "val" for root in prepared for clip in list_prepared(root))
+        clips = [clip for root in prepared for clip in list_prepared(root)]
+        _check_apart(clips)
+        self.has_val = any(clip.split == "val" for clip in clips)
         self.held_out = Footage(prepared, ["val"]) if self.has_val else self.training
         self.windows = find_windows(self.held_out, reference if self.has_val else None)
 
-    def record(self, description: Mapping[str, Any], recipe: Schedule) -> dict[str, Any]:
-        """What a run resumes under."""
-        return {"description": description, "recipe": asdict(recipe), "data": len(self.training)}
+    def record(
+        self, description: Mapping[str, Any], recipe: Schedule, start_from: Path | None = None
+    ) -> dict[str, Any]:
+        """Return what a run is known by. `val` is no part of it: each run ends by calibrating."""
+        return {
+            "description": description,
+            "recipe": asdict(recipe),
+            "data": len(self.training),
+            "content": self.training.digest,
+            "start": start_from and digest(start_from),
+        }
+
+
+def _check_apart(clips: Sequence[PreparedClip]) -> None:
+    """Refuse a recording that is held out under one name and trained on under another."""
+    whole = [clip for clip in clips if clip.samples is None and "content" in clip.made_from]
+    held_out = {_footage_of(clip): clip for clip in whole if clip.split != "train"}
+    for clip in whole:
+        if clip.split == "train" and (twin := held_out.get(_footage_of(clip))):
+            raise EmagError(
+                f"the train clip {clip.name} is the same recording as the {twin.split} clip "
+                f"{twin.name}; delete the prepared folder of one"
+            )
+
+
+def _footage_of(clip: PreparedClip) -> tuple[str, str | None]:
+    return clip.made_from["content"], clip.made_from["topic"]
 
 
 def train_forecaster(
@@ -86,55 +104,13 @@ def train_forecaster(
         return losses(outputs, batch["steps"], batch["future"], recipe.ego_weight)
 
     batches = ForecastBatches(splits.training, recipe)
-    _fit_and_calibrate(network, description, batches, loss, splits, recipe, folder)
+    record = splits.record(description, recipe, start_from)
+    fit_and_calibrate(network, record, batches, loss, splits, recipe, folder)
 
 
-def train_published(splits: Splits, recipe: PublishedRecipe, folder: Path) -> None:
-    """Train EMAG's paper preset or one of its baselines. Their CNNs start from ImageNet."""
-    ends = training_ends(splits.training)
-    steps = recipe.steps or -(-recipe.epochs * len(ends) // recipe.batch_size)
-    recipe = replace(recipe, steps=steps)
-    torch.manual_seed(recipe.seed)
-    architecture = ARCHITECTURES[recipe.network](**recipe.shape(), pretrained=True)
-    network = Published(architecture, recipe.from_last_position)
-    description = {
-        "kind": "forecaster",
-        "lags": PAPER_LAGS,
-        "horizons": HORIZONS,
-        "network": recipe.network,
-        "shape": recipe.shape(),
-        "from_last_position": recipe.from_last_position,
-        "encoding_length": architecture.encoding_length,
-        "places_unseen_hands": True,
-    }
-    check_resumable(folder, splits.record(description, recipe), recipe)  # before the slow encoding
-    _log.info("%d windows, %.1f times each", len(ends), steps * recipe.batch_size / len(ends))
-
-    feed = held_out_feed = None
-    if architecture.encoding_length:
-        feed = FrameFeed(description, splits.training)
-        network.fit_standards(_spread(feed, splits.training, ends))
-        if isinstance(recipe, PictureRecipe) and recipe.freeze:
-            network.freeze_cnns()
-            feed = CachedFeed(description, splits.training, ends, network, folder)
-            held_out_feed = CachedFeed(
-                description, splits.held_out, splits.windows.frames, network, folder
-            )
-    batches = PublishedBatches(splits.training, ends, feed, recipe.seed)
-    _fit_and_calibrate(
-        network, description, batches, Published.losses, splits, recipe, folder, held_out_feed
-    )
-
-
-def _spread(feed: FrameFeed, footage: Footage, ends: Array) -> dict[str, Array]:
-    """The inputs of windows from all over the footage."""
-    chosen = ends[:: -(-len(ends) // _WINDOWS_FOR_STATISTICS)]
-    return feed.inputs(chosen, footage.oldest[chosen]).arrays
-
-
-def _fit_and_calibrate(
+def fit_and_calibrate(
     network: Network,
-    description: Mapping[str, Any],
+    record: dict[str, Any],
     batches: Batches,
     loss: Callable[[Network, dict[str, Tensor]], dict[str, Tensor]],
     splits: Splits,
@@ -142,21 +118,24 @@ def _fit_and_calibrate(
     folder: Path,
     feed: FrameFeed | None = None,
 ) -> None:
-    footage, windows = splits.held_out, splits.windows
+    """Train any forecaster, and calibrate the last checkpoint. `feed` is of the held-out clips."""
+    footage, windows, description = splits.held_out, splits.windows, record["description"]
 
     def validate(average: Network) -> dict[str, float]:
         some = windows[:: -(-len(windows.frames) // _MOST_WINDOWS_A_CURVE)]
         model = TorchModel(average, description)
         return _scores(model, footage, some, feed) if splits.has_val else {}
 
-    task = Task(network, batches, loss, validate, splits.record(description, recipe))
+    task = Task(network, batches, loss, validate, record)
     trained = fit(task, recipe, folder)
     if processes.rank() > 0:
         return
     if not splits.has_val:
         _log.warning("with no val clips, the uncertainties are calibrated on the training clips")
-    outcomes = run_on_windows(TorchModel(trained, description), footage, windows, feed)
     checkpoint = Checkpoint.load(folder)
+    remove_calibration(checkpoint)  # that of a finished run, whose val clips may have changed
+    trained.load_state_dict(checkpoint.parts["average"])
+    outcomes = run_on_windows(TorchModel(trained, description), footage, windows, feed)
     calibrate(checkpoint.parts["average"], outcomes, windows, group_weights(footage, windows))
     checkpoint.save(folder)
 

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from emag_ros.core.view import View
 from emag_ros.forecasting.features import MOTIONS, PATCH_SIDE, ROW_LENGTH
 from emag_ros.forecasting.history import read_steps
 from emag_ros.forecasting.pictures import Pictures
+from emag_ros.learning.digest import digest
 from emag_ros.learning.preparation import picture_records
 from emag_ros.learning.preparation.prepared import PreparedClip, list_prepared, pictures_path
 
@@ -52,6 +54,13 @@ class Footage:
 
     def __len__(self) -> int:
         return len(self.times)
+
+    @cached_property
+    def digest(self) -> str:
+        """Names all that training reads, whatever the clips are called and wherever they lie."""
+        samples = [clip.samples for clip in self.clips]
+        columns = self.times, self.totals, self.appearance, self.homography, self.extent
+        return digest(columns, self.group_of, samples)
 
     def inputs(self, frames: Array, lags: Sequence[float]) -> tuple[Array, Array, Array]:
         """The steps, appearance and extent at `frames`, just as the live forecaster has them."""

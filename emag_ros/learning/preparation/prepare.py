@@ -25,9 +25,9 @@ def prepare(
 
     `dask` is the address of a scheduler, whose workers then do the work.
     """
-    if options.detector_model:
+    if options.detector_model and options.detector_model.is_file():
         options = replace(options, detector_model=options.detector_model.resolve())
-    elif dask and options.device == "auto":  # so that all workers take the same shipped detector
+    elif dask and options.device == "auto":  # so that all workers take the same shipped file
         options = replace(options, device="cpu")
     # A bad model or device fails here, and not once for each clip.
     detector = _digest(options.perception().detector_path.read_bytes())

@@ -14,7 +14,7 @@ from emag_ros.learning.preparation.windows import seen_centres, window_ends
 
 
 def training_ends(footage: Footage) -> Array:
-    """The newest frame of each window that a hand is seen after. A short history will do."""
+    """Find the newest frame of each window after which a hand is seen. A short history will do."""
     ends = np.concatenate([window_ends(footage, clip) for clip in range(len(footage.clips))])
     ends = ends[np.isfinite(_future(footage, ends)[2]).any(axis=(1, 2, 3))]
     if not len(ends):
@@ -49,7 +49,7 @@ def _order(seed: int, epoch: int, count: int) -> Array:
 
 
 def _future(footage: Footage, ends: Array) -> tuple[Array, Array, Array]:
-    """The frames now and at the horizons (B, 1 + F), which were recorded, and the hands."""
+    """Return the frames now and later (B, 1 + F), which of them were recorded, and the hands."""
     instants = footage.times[ends, None] + (0, *HORIZONS)
     frames = nearest_frames(footage.times, instants, ends, footage.last[ends])
     recorded = np.abs(footage.times[frames] - instants)[:, 1:] < STEP / 2

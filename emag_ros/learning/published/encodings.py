@@ -1,6 +1,5 @@
 """A frozen CNN's encodings of the footage, computed once and kept in the run's folder."""
 
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from emag_ros.core.files import new_file
 from emag_ros.core.task import STEP
 from emag_ros.forecasting.frame_feed import FrameFeed, stacked
 from emag_ros.forecasting.history import nearest_frames
+from emag_ros.learning.digest import digest
 from emag_ros.learning.preparation.footage import Footage
 from emag_ros.learning.published.task import Published
 from emag_ros.learning.training import processes
@@ -54,9 +54,10 @@ class CachedFeed(FrameFeed):
 
     def _encode_all(self, network: Published, folder: Path) -> list[Array]:
         # Named for what they are of, so that other footage or another CNN never reads them.
-        digest = hashlib.sha256(self._footage.totals[self._cached[::64]].tobytes())
-        digest.update(self._cached.tobytes() + self._encoded(network, self._cached[:1]).tobytes())
-        folder = folder / f"encodings-{digest.hexdigest()[:12]}"
+        first_encoding = self._encoded(network, self._cached[:1])
+        standards = [values.cpu().numpy() for values in network.standard.state_dict().values()]
+        name = digest(self._footage.digest, self._cached, first_encoding, standards)
+        folder = folder / f"encodings-{name}"
         folder.mkdir(parents=True, exist_ok=True)
         files = []
         for first in tqdm(range(0, len(self._cached), _FRAMES_A_FILE), "encoding", disable=None):

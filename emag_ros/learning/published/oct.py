@@ -3,13 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from emag_ros.learning.forecast.layers import (
-    Block,
-    Embedding,
-    Encoder,
-    StepDecoder,
-    sinusoids,
-)
+from emag_ros.learning.forecast.network import Embedding
+from emag_ros.learning.published.layers import Encoder, StepDecoder, initialise, sinusoids
 from emag_ros.learning.published.resnet import ResNet
 from emag_ros.learning.published.task import Architecture, F, Future, Guess, T, Window
 
@@ -36,15 +31,16 @@ class ObjectCentricTransformer(Architecture):
         self.embed_crop = nn.Sequential(nn.Dropout(0.1), nn.Linear(self.cnn.channels, width))
         self.embed_box = _mlp(4, _BOX_FEATURES, _BOX_FEATURES)
         self.fuse = Embedding(nn.Linear(width + _BOX_FEATURES, width), width, _TOKENS)
-        self.encoder = Encoder(Block(width) for _ in range(depth))
+        self.encoder = Encoder(width, depth)
         self.embed_hand = Embedding(nn.Linear(2, width), width, tokens=2)
         self.decoder = StepDecoder(width, decoder_depth)
         self._latent = width // 2
         self.posterior = _mlp(width + 2, width, 2 * self._latent)
         self.head = _mlp(width + self._latent, width, 2)
+        initialise(self)
 
     def encode(self, pictures: Tensor, flows: Tensor, boxes: Tensor) -> Tensor:
-        """The CNN's features, averaged over each box and over the picture."""
+        """Average the CNN's features over each box and over the picture."""
         features = self.cnn(pictures)
         boxes = torch.cat([boxes, boxes.new_tensor([0, 0, 1, 1]).expand_as(boxes[:, :1])], 1)
         edges = torch.linspace(0, 1, features.shape[-1] + 1, device=boxes.device)
@@ -78,12 +74,12 @@ class ObjectCentricTransformer(Architecture):
         return Guess(torch.stack(positions, 1), losses=(("divergence", _PIXELS_A_NAT * nats),))
 
     def _newest_tokens(self, window: Window) -> tuple[Tensor, Tensor]:
-        """The newest step's encoded tokens (B, 5, C), and which are there (B, 5)."""
+        """Return the newest step's encoded tokens (B, 5, C), and which are there (B, 5)."""
         crops = self.embed_crop(window.encodings.unflatten(-1, (_TOKENS, -1)))
         boxes = torch.cat([window.boxes, torch.zeros_like(window.boxes[:, :, :1])], 2)
         tokens = self.fuse(torch.cat([crops, self.embed_box(boxes)], -1))
         tokens = tokens + sinusoids(T, tokens).flip(0)[:, None]
-        present = torch.cat([window.present, torch.ones_like(window.present[..., :1])], 2)
+        present = torch.cat([window.present, window.recorded], 2)
         return self.encoder(tokens.flatten(1, 2), present.flatten(1), _TOKENS), present[:, 0]
 
 

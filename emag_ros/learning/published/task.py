@@ -27,6 +27,7 @@ T, F = len(PAPER_LAGS), len(HORIZONS)
 
 _SPAN = 4.0  # of the coordinates, which gives positions about a unit's spread
 _SMOOTH_PIXELS = 5.0  # the hand loss's beta
+_LOWEST_SCORES = (0, 0, 0.5, 0.5)  # of the hands' boxes and the objects'
 
 
 class Window(NamedTuple):
@@ -36,15 +37,17 @@ class Window(NamedTuple):
     present: Tensor  # (B, T, 4) bool
     encodings: Tensor  # (B, T, n): what `encode` gave for each step's frame
     homographies: Tensor  # (B, T, 9) from the step before, standardised
+    recorded: Tensor  # (B, T, 1) bool; false before the history began
+    motion_known: Tensor  # (B, T, 1) bool: whether the homography is
 
     @property
     def hands(self) -> Tensor:
-        """(B, T, 2, 2): the hands' centres."""
+        """The hands' centres, (B, T, 2, 2)."""
         return (self.boxes[:, :, :2, :2] + self.boxes[:, :, :2, 2:]) / 2
 
     @property
     def last_seen(self) -> Tensor:
-        """(B, 2, 2): each hand's newest centre."""
+        """Each hand's newest centre, (B, 2, 2)."""
         present = self.present[:, :, :2, None].float()
         return (self.hands * present * (present.cumsum(1) == 1)).sum(1)
 
@@ -55,7 +58,7 @@ class Future(NamedTuple):
     hands: Tensor  # (B, F, 2, 2)
     seen: Tensor  # (B, F, 2) bool
     homographies: Tensor  # (B, F, 9) from the step before, standardised
-    recorded: Tensor  # (B, F) bool; false past a clip's end
+    motion_known: Tensor  # (B, F) bool: whether the homography is
     pixels: Tensor  # (B, 1, 1, 2) in a unit of x and of y, at the scoring height
 
 
@@ -73,7 +76,7 @@ class Architecture(nn.Module, ABC):
     encoding_length = 0  # of a frame; 0 for one that reads no pictures
 
     def encode(self, pictures: Tensor, flows: Tensor, boxes: Tensor) -> Tensor:
-        """(N, encoding_length), from standardised squares (N, 3, side, side).
+        """Encode standardised squares (N, 3, side, side) as (N, encoding_length).
 
         `boxes` (N, 4, 4) are normalised to the picture.
         """
@@ -81,7 +84,7 @@ class Architecture(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, window: Window, future: Future | None = None) -> Guess:
-        """`future` is given in training alone."""
+        """Forecast from a window. `future` is given in training alone."""
 
 
 class Standard(nn.Module):
@@ -96,24 +99,32 @@ class Standard(nn.Module):
         self.register_buffer("deviation", torch.ones(length))
 
     def fit(self, values: Array) -> None:
-        """What never varies, as a homography's last entry, keeps a deviation of 1."""
+        """Measure known `values`. What never varies, such as h33, keeps a deviation of 1."""
         values = values.reshape(-1, len(self.mean))
+        if not len(values := values[np.isfinite(values[:, 0])]):
+            return
         deviation = np.array([column.std(dtype=np.float64) for column in values.T])
         self.mean.copy_(torch.tensor(values.mean(axis=0, dtype=np.float64)))
         self.deviation.copy_(torch.tensor(np.where(deviation > 1e-7, deviation, 1)))
 
     def forward(self, values: Tensor) -> Tensor:
-        """Standardised."""
+        """Return the standardised values."""
         return (values - self.mean) / self.deviation
 
 
 class Published(Calibrated):
-    """An architecture with a model file's inputs and outputs. Its ellipses are fixed circles."""
+    """An architecture with a model file's inputs and outputs. Its ellipses are fixed circles.
 
-    def __init__(self, architecture: Architecture, from_last_position: bool) -> None:
+    `masks_unobserved` hides bridged hands, doubtful objects, unknown homographies and the steps
+    before a history, as well as absent boxes. A network must be run as it was trained.
+    """
+
+    def __init__(
+        self, architecture: Architecture, from_last_position: bool, masks_unobserved: bool = True
+    ) -> None:
         super().__init__()
         self.architecture = architecture
-        self._from_last_position = from_last_position
+        self._from_last_position, self._masks_unobserved = from_last_position, masks_unobserved
         self._frozen: list[ResNet] = []
         self.standard = nn.ModuleDict()
         if architecture.encoding_length:
@@ -134,14 +145,14 @@ class Published(Calibrated):
             cnn.requires_grad_(False).eval()
 
     def train(self, mode: bool = True) -> "Published":
-        """All but what is frozen."""
+        """Set the mode of all but the frozen CNNs."""
         super().train(mode)
         for cnn in self._frozen:
             cnn.eval()
         return self
 
     def encode(self, pictures: Tensor, flows: Tensor, boxes: Tensor) -> Tensor:
-        """(N, encoding_length), of frames as `frame_feed.stacked` gives them."""
+        """Encode frames, as `frame_feed.stacked` gives them, into (N, encoding_length)."""
         rgb = self.standard["pictures"](pictures.float()).flip(-1)
         flows = functional.pad(self.standard["flows"](flows), (0, 1))
         return self.architecture.encode(rgb.permute(0, 3, 1, 2), flows.permute(0, 3, 1, 2), boxes)
@@ -149,7 +160,7 @@ class Published(Calibrated):
     def forward(
         self, steps: Tensor, appearance: Tensor, extent: Tensor, **frames: Tensor
     ) -> tuple[Tensor, ...]:
-        """As `prediction.predict` reads them. `frames` are a `FrameFeed`'s inputs."""
+        """Return what `prediction.predict` reads. `frames` are a `FrameFeed`'s inputs."""
         window, new_encodings = self._window(steps, extent, frames)
         guess = self.architecture(window)
         positions = (guess.hands + self._origin(window)) * extent[:, None, None] / _SPAN
@@ -164,16 +175,16 @@ class Published(Calibrated):
         return offsets, covariances, in_view, corners, *new_encodings
 
     def losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        """Of a batch from `PublishedBatches`."""
+        """Return the losses on a batch from `PublishedBatches`."""
         extent = batch["extent"][:, None, None]
         window, _ = self._window(batch["steps"], batch["extent"], batch)
         seen = batch["later"][..., 0].isfinite()
-        motion = batch["later_homographies"].flatten(2)
+        motion, motion_known = self._motion(batch["later_homographies"])
         future = Future(
             (batch["later"].nan_to_num() * _SPAN / extent - self._origin(window)),
             seen,
-            self.standard["homographies"](motion) if self.standard else motion,
-            batch["recorded"],
+            motion,
+            motion_known[..., 0] & batch["recorded"],
             extent / extent[..., 1:] * SCORING_HEIGHT / _SPAN,
         )
         guess = self.architecture(window, future)
@@ -182,9 +193,12 @@ class Published(Calibrated):
         return {"hand": hand, **dict(guess.losses)}
 
     def example_inputs(self, count: int) -> dict[str, Array]:
-        """Random inputs for `count` windows. No two leading axes are alike, for the exporter."""
+        """Make random inputs for `count` windows, whose leading axes differ for the exporter."""
         inputs, rng = example_windows(count, T), np.random.default_rng(count)
         inputs["steps"][..., : row.BOXES.stop : row.BOX_FIELDS] = rng.random((count, T, 4)) < 0.8
+        inputs["steps"][..., row.SCORE : row.BOXES.stop : row.BOX_FIELDS] += 0.3
+        inputs["steps"][..., row.UNSEEN_FOR : row.BOXES.stop : row.BOX_FIELDS] = 0
+        inputs["steps"][..., row.IN_HISTORY] = np.arange(T) < T - 1
         if not (length := self.architecture.encoding_length):
             return inputs
         new, known = (count + 1, count + 2) if count > 1 else (1, 1)
@@ -202,23 +216,36 @@ class Published(Calibrated):
     ) -> tuple[Window, list[Tensor]]:
         fields = steps[..., row.BOXES].unflatten(-1, (4, row.BOX_FIELDS))
         present = fields[..., row.PRESENT] > 0.5
+        recorded = torch.ones_like(present[..., :1])
+        if self._masks_unobserved:
+            present = row.is_seen(fields) & (
+                fields[..., row.SCORE] >= steps.new_tensor(_LOWEST_SCORES)
+            )
+            recorded = steps[..., row.IN_HISTORY, None] > 0.5
         fields = fields / fields[..., :1].clamp(min=0.5) * present[..., None]
         centre, size = (
             fields[..., part] * _SPAN / extent[:, None, None] for part in (row.CENTRE, row.SIZE)
         )
         boxes = torch.cat([centre - size / 2, centre + size / 2], -1)
         if not self.architecture.encoding_length:
-            return Window(boxes, present, steps[..., :0], steps[..., :0]), []
+            return Window(boxes, present, steps[..., :0], steps[..., :0], recorded, recorded), []
         new = self.encode(frames["pictures"], frames["flows"], frames["boxes"])
         encodings = torch.cat([frames["encodings"], new])[frames["picked"]]
-        motion = self.standard["homographies"](frames["homographies"].flatten(2))
-        return Window(boxes, present, encodings, motion), [new]
+        motion, motion_known = self._motion(frames["homographies"])
+        return Window(boxes, present, encodings, motion, recorded, recorded & motion_known), [new]
+
+    def _motion(self, homographies: Tensor) -> tuple[Tensor, Tensor]:
+        """Standardise homographies (B, N, 3, 3), and say which are known (B, N, 1)."""
+        entries = homographies.flatten(2)
+        known = entries[..., 8:] > 0  # the last entry is 1, or NaN
+        standardised = self.standard["homographies"](entries) if self.standard else entries
+        return standardised.where(known, 0), known
 
     def _origin(self, window: Window) -> Tensor | float:
         return window.last_seen[:, None] if self._from_last_position else 0.0
 
     def _corners(self, standardised: Tensor) -> Tensor:
-        """Each step's homography (B, F, 9) -> how far they carry CORNERS, (B, F, 4, 2)."""
+        """Return how far the steps' homographies (B, F, 9) carry CORNERS, (B, F, 4, 2)."""
         standard = self.standard["homographies"]
         assert isinstance(standard, Standard)
         steps = (standardised * standard.deviation + standard.mean).unflatten(-1, (3, 3))

@@ -1,4 +1,6 @@
+import shutil
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,9 +11,10 @@ from emag_ros import EmagError, Pipeline
 from emag_ros.core.view import View
 from emag_ros.forecasting import features
 from emag_ros.forecasting.baselines import Hold
-from emag_ros.forecasting.prediction import load_forecast_model
+from emag_ros.forecasting.prediction import SHIPPED_FORECASTER, load_forecast_model
 from emag_ros.learning.forecast import mirror
 from emag_ros.learning.preparation.footage import Footage
+from emag_ros.learning.preparation.prepared import list_prepared, read_arrays
 from emag_ros.learning.preparation.windows import find_windows
 from emag_ros.learning.scoring.outcomes import run_on_windows
 from emag_ros.learning.training.recipes import MODALITIES, ForecasterRecipe
@@ -20,10 +23,13 @@ torch = pytest.importorskip("torch")
 
 from emag_ros.learning.export import check_agreement  # noqa: E402
 from emag_ros.learning.forecast.batches import ForecastBatches  # noqa: E402
-from emag_ros.learning.forecast.compact import CompactEmag  # noqa: E402
+from emag_ros.learning.forecast.calibration import is_calibrated  # noqa: E402
+from emag_ros.learning.forecast.network import CompactEmag  # noqa: E402
+from emag_ros.learning.forecast.train import Splits  # noqa: E402
 from emag_ros.learning.training.checkpoints import Checkpoint  # noqa: E402
 from emag_ros.learning.training.loop import Task, fit  # noqa: E402
 from emag_ros.learning.training.torch_model import TorchModel  # noqa: E402
+from emag_ros.learning.training.weights import load_weights  # noqa: E402
 
 
 def outcomes(model, prepared, split):
@@ -34,17 +40,8 @@ def outcomes(model, prepared, split):
 def test_fine_tuning_learns_the_footage_calibrates_and_exports(prepared, sample, tmp_path):
     run, model = tmp_path / "run", tmp_path / "mine.onnx"
     (tmp_path / "recipe.yaml").write_text("steps: 60\nbatch_size: 32\nlearning_rate: 1e-3\n")
-    emag_here(
-        "train",
-        "forecaster",
-        prepared,
-        "--from",
-        "default",
-        "--config",
-        tmp_path / "recipe.yaml",
-        "--out",
-        run,
-    )
+    options = "--config", tmp_path / "recipe.yaml", "--out", run
+    emag_here("train", "forecaster", prepared, "--from", "default", *options)
     emag_here("export", run, "--out", model)
     assert list(run.glob("events.out.tfevents.*"))
 
@@ -61,6 +58,8 @@ def test_fine_tuning_learns_the_footage_calibrates_and_exports(prepared, sample,
 
     with pytest.raises(EmagError, match="a run with another recipe"):
         emag_here("train", "forecaster", prepared, "--from", "default", "--out", run)
+    with pytest.raises(EmagError, match="a run with another --from"):
+        emag_here("train", "forecaster", prepared, "--from", model, *options)
     with pytest.raises(EmagError, match="ONNX Runtime and torch differ"):
         check_agreement(mine, shipped, CompactEmag.example_inputs(2))
 
@@ -90,6 +89,63 @@ def test_an_interrupted_run_resumes_to_the_same_weights(prepared, tmp_path):
     resumed, steps_taken = train(tmp_path / "resumed")
     assert steps_taken == 4
     assert all(torch.equal(resumed[name], weights) for name, weights in straight.items())
+
+
+@pytest.mark.parametrize(
+    ("network", "settings"), [("forecaster", "width=16"), ("seq2seq", "width=16 hidden=8")]
+)
+def test_a_run_that_the_first_release_left_half_done_is_finished(
+    network, settings, prepared, tmp_path
+):
+    run = shutil.copytree(
+        Path(__file__).parents[2] / "stored/format-1/runs" / network, tmp_path / "r"
+    )
+    half = Checkpoint.load(run)
+    with pytest.raises(EmagError, match="interrupted before calibrating"):
+        emag_here("export", run, "--out", tmp_path / "model.onnx")
+    options = [f"--set={s}" for s in f"{settings} steps=4 checkpoint_every=2 batch_size=8".split()]
+    emag_here("train", network, prepared, "--out", run, *options)
+    whole = Checkpoint.load(run)
+    assert (half.step, whole.step, is_calibrated(whole)) == (2, 4, True)
+    assert whole.record["description"] == half.record["description"]
+    assert whole.parts["optimiser1"]["0/step"] == 4
+    for name, weights in half.parts["network"].items():
+        assert torch.allclose(whole.parts["network"][name], weights, atol=0.01)
+
+    emag_here("train", network, prepared, "--out", run, *options)  # calibrates anew, and not twice
+    again = Checkpoint.load(run).parts["average"]
+    assert all(again[name].equal(weights) for name, weights in whole.parts["average"].items())
+
+
+def test_a_run_knows_its_clips_by_their_content(prepared, tmp_path):
+    settings = "--set=steps=1", "--set=batch_size=4", "--set=width=16", "--out", tmp_path / "run"
+    emag_here("train", "forecaster", prepared, *settings)
+    moved = shutil.copytree(prepared, tmp_path / "moved")
+    emag_here("train", "forecaster", moved, *settings)
+    arrays = read_arrays(part := moved / "shift2" / "part-000000.npz")
+    arrays["rows"][50, features.CENTRE] += 0.01
+    np.savez(part, **arrays)
+    with pytest.raises(EmagError, match="a run with other data"):
+        emag_here("train", "forecaster", moved, *settings)
+
+
+def test_a_held_out_recording_is_not_trained_on_under_another_name(prepared, tmp_path):
+    shutil.copytree(prepared / "shift0", tmp_path / "copy")
+    replace(list_prepared(tmp_path)[0], split="train").save(tmp_path)
+    with pytest.raises(
+        EmagError, match="train clip copy is the same recording as the val clip shift0"
+    ):
+        Splits([prepared, tmp_path])
+
+
+def test_the_shipped_file_is_this_network_and_has_no_operator_that_cuda_lacks():
+    graph = pytest.importorskip("onnx").load(SHIPPED_FORECASTER)
+    assert "Asinh" not in {node.op_type for node in graph.graph.node}
+    assert [opset.domain for opset in graph.opset_import] == [""]
+    shipped = load_forecast_model("default", "cpu")
+    network = CompactEmag.described(shipped.description).eval()
+    load_weights(network, SHIPPED_FORECASTER, "forecaster")
+    check_agreement(TorchModel(network, {}), shipped, CompactEmag.example_inputs(2))
 
 
 def test_a_mirrored_row_is_the_row_of_the_mirrored_scene(results):

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 from emag_ros.core import homographies
-from emag_ros.forecasting.features import BOX_FIELDS, CENTRE, PRESENT
+from emag_ros.forecasting.features import BOX_FIELDS, CENTRE, IN_HISTORY, PRESENT, SCORE, UNSEEN_FOR
 from emag_ros.learning.training.recipes import MODALITIES, PaperRecipe
 
 torch = pytest.importorskip("torch")
 
-from emag_ros.learning.forecast.layers import Block, Encoder, StepDecoder  # noqa: E402
+from emag_ros.learning.catalogue import described  # noqa: E402
 from emag_ros.learning.published.i3d import I3d  # noqa: E402
+from emag_ros.learning.published.layers import Encoder, StepDecoder  # noqa: E402
 from emag_ros.learning.published.oct import ObjectCentricTransformer  # noqa: E402
 from emag_ros.learning.published.paper import PaperEmag  # noqa: E402
 from emag_ros.learning.published.resnet import ResNet  # noqa: E402
@@ -25,6 +26,12 @@ def seeded():
 @pytest.fixture(scope="module")
 def paper():
     return Published(PaperEmag(32, 2, 32, ego_weight=1), from_last_position=False).eval()
+
+
+def random_window(encoding_length):
+    present, known = torch.ones(1, 8, 4, dtype=torch.bool), torch.ones(1, 8, 1, dtype=torch.bool)
+    encodings, homographies = torch.randn(1, 8, encoding_length), torch.randn(1, 8, 9)
+    return Window(torch.randn(1, 8, 4, 4), present, encodings, homographies, known, known)
 
 
 def inputs_of(network, count=3):
@@ -50,7 +57,8 @@ def test_the_losses_are_the_papers(paper):
     misses = rng.normal(0, 8, (3, 4, 2, 2))  # pixels
     misses[0, 1:, 0] = np.nan
     batch["later"] = torch.tensor((now + offsets).swapaxes(1, 2) + misses / 256).float()
-    batch["later_homographies"] = torch.randn(3, 4, 3, 3)
+    batch["later_homographies"] = torch.rand(3, 4, 3, 3)
+    batch["later_homographies"][1, 2] = torch.nan  # an unknown one is no target
     batch["recorded"] = torch.ones(3, 4, dtype=torch.bool)
     losses = paper.losses(batch)
 
@@ -59,7 +67,7 @@ def test_the_losses_are_the_papers(paper):
     assert losses["hand"].item() == pytest.approx(np.nansum(smooth) / (3 * 4 * 4), rel=1e-3)
     guess = paper.architecture(paper._window(batch["steps"], batch["extent"], batch)[0])
     squares = (guess.homographies - batch["later_homographies"].flatten(2)).square()
-    assert losses["ego_motion"].item() == pytest.approx(squares.sum().item() / (3 * 9 * 4))
+    assert losses["ego_motion"].item() == pytest.approx(squares.nansum().item() / (3 * 9 * 4))
 
 
 def test_the_forecast_homographies_are_composed(paper):
@@ -76,10 +84,8 @@ def test_the_forecast_homographies_are_composed(paper):
 )
 def test_a_missing_box_is_masked_and_a_present_one_is_read(make):
     network = make().eval()
-    present = torch.ones(1, 8, 4, dtype=torch.bool)
-    present[:, 3, 2] = False
-    encodings = torch.randn(1, 8, network.encoding_length)
-    window = Window(torch.randn(1, 8, 4, 4), present, encodings, torch.randn(1, 8, 9))
+    window = random_window(network.encoding_length)
+    window.present[:, 3, 2] = False
     for box in 2, 3:
         moved = window.boxes.clone()
         moved[:, 3, box] += 5
@@ -89,8 +95,7 @@ def test_a_missing_box_is_masked_and_a_present_one_is_read(make):
 
 @pytest.mark.parametrize("modality", MODALITIES)
 def test_an_ablated_input_has_no_effect(modality):
-    present = torch.ones(1, 8, 4, dtype=torch.bool)
-    window = Window(torch.randn(1, 8, 4, 4), present, torch.randn(1, 8, 1024), torch.randn(1, 8, 9))
+    window = random_window(1024)
     changed = Window(*(part.clone() for part in window))
     {
         "objects": changed.boxes[:, :, 2:],
@@ -104,6 +109,53 @@ def test_an_ablated_input_has_no_effect(modality):
         assert all(torch.equal(*pair) for pair in pairs) == bool(without)
 
 
+@pytest.mark.parametrize(
+    ("hidden", "changed"),
+    [
+        ({UNSEEN_FOR: 0.1}, ("steps", (0, 3, CENTRE))),  # a bridged hand
+        ({2 * BOX_FIELDS + SCORE: 0.45}, ("steps", (0, 3, 2 * BOX_FIELDS + 1))),
+        ({IN_HISTORY: 0}, ("encodings", 3)),
+    ],
+)
+def test_what_was_not_observed_is_masked(paper, hidden, changed):
+    inputs = inputs_of(paper)
+    inputs["picked"][0] = torch.tensor([0, 0, 0, 3, 0, 0, 0, 0])
+    for box in 0, 2:
+        inputs["steps"][0, 3, box * BOX_FIELDS + PRESENT] = 1
+        inputs["steps"][0, 3, box * BOX_FIELDS + SCORE] = 0.9
+    inputs["steps"][0, 0, PRESENT] = 1
+    for fields in {}, hidden:
+        for field, value in fields.items():
+            inputs["steps"][0, 3, field] = value
+        before = paper(**inputs)[0][0]
+        inputs[changed[0]][changed[1]] += 1
+        assert torch.equal(paper(**inputs)[0][0], before) == bool(fields)
+
+
+def test_an_unknown_homography_is_masked_and_is_not_a_still_head(paper):
+    inputs, windows = inputs_of(paper), []
+    for homography in torch.eye(3), torch.full((3, 3), torch.nan):
+        inputs["homographies"][:, 3] = homography
+        windows.append(paper._window(inputs["steps"], inputs["extent"], inputs)[0])
+    for window, masked in zip(windows, (False, True), strict=True):
+        moved = window.homographies.clone()
+        moved[:, 3] += 1
+        guesses = (
+            paper.architecture(w).hands for w in (window, window._replace(homographies=moved))
+        )
+        assert torch.equal(*guesses) == masked
+
+
+def test_the_transformers_are_the_authors_unless_the_weights_are_older():
+    shape = {"width": 64, "depth": 2, "side": 32, "ego_weight": 1}
+    first = {"network": "paper", "shape": shape, "from_last_position": False}
+    for description, kind in (first, "ReLU"), (first | {"activation": "gelu"}, "GELU"):
+        encoder = described(description).architecture.encoder
+        assert {type(block.mlp[2]).__name__ for block in encoder} == {kind}
+    assert [block.drop.drop_prob for block in encoder] == [0, 0.1]
+    assert encoder[0].mlp[1].weight.std().item() == pytest.approx(0.02, rel=0.05)
+
+
 def test_a_hand_that_is_never_seen_is_still_forecast(paper):
     inputs = inputs_of(paper)
     inputs["steps"][..., PRESENT] = inputs["steps"][..., BOX_FIELDS + PRESENT] = 0
@@ -111,12 +163,12 @@ def test_a_hand_that_is_never_seen_is_still_forecast(paper):
 
 
 def test_sparing_the_unread_tokens_changes_nothing():
-    encoder, tokens = Encoder([Block(16), Block(16)]), torch.randn(2, 9, 16)
-    assert torch.allclose(encoder(tokens, wanted=3), encoder(tokens)[:, :3], atol=1e-5)
+    encoder, tokens = Encoder(16, 2).eval(), torch.randn(2, 9, 16)
+    assert torch.allclose(encoder(tokens, None, 3), encoder(tokens, None, 9)[:, :3], atol=1e-5)
 
 
 def test_a_decoder_step_attends_to_the_steps_before_it():
-    decoder, (memory, last) = StepDecoder(16, 2), torch.randn(2, 1, 1, 16)
+    decoder, (memory, last) = StepDecoder(16, 2).eval(), torch.randn(2, 1, 1, 16)
     outputs = []
     for first in torch.randn(2, 1, 1, 16):
         earlier = []

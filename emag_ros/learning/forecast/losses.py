@@ -1,11 +1,11 @@
-"""What the compact preset is trained toward."""
+"""The losses on which the shipped forecaster is trained."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from emag_ros.forecasting import features as row
-from emag_ros.learning.forecast.compact import Outputs, covariances
+from emag_ros.learning.forecast.network import Outputs, covariances
 
 _UNIT = 0.05  # view units: about the error of holding still, so that the terms are near 1
 _SMOOTHING = 0.004  # a pixel at a height of 256
@@ -13,7 +13,7 @@ _TAIL = 4.0  # Student's degrees of freedom: most errors are small, and a reach'
 
 
 def losses(outputs: Outputs, steps: Tensor, future: Tensor, ego_weight: float) -> dict[str, Tensor]:
-    """`future` (B, F, ROW_LENGTH) holds the rows at the horizons, and zeros past a clip's end."""
+    """Compare with `future` (B, F, ROW_LENGTH): the horizons' rows, or zeros past a clip's end."""
     offsets, ellipses, in_view, corners = (output.float() for output in outputs)
     now, later = (row.hand_boxes(rows).transpose(1, 2) for rows in (steps[:, :1], future))
     recorded = future[..., row.IN_HISTORY]
@@ -40,7 +40,7 @@ def losses(outputs: Outputs, steps: Tensor, future: Tensor, ego_weight: float) -
 
 
 def _shift_at(corners: Tensor, points: Tensor) -> Tensor:
-    """Corner offsets (B, F, 4, 2), interpolated at points (B, 2, F, 2)."""
+    """Interpolate corner offsets (B, F, 4, 2) at points (B, 2, F, 2)."""
     x, y = (points + 0.5).unbind(-1)
     weights = torch.stack([(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y], -1)
     return (weights[..., None] * corners[:, None]).sum(-2)
