@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    """Clips that are already there are left as they are."""
+    """Prepare the clips. Those that are already there are checked, and not prepared again."""
     from emag_ros.learning.preparation.prepare import prepare
     from emag_ros.learning.preparation.prepare_clip import Options
 

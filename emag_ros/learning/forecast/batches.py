@@ -14,7 +14,7 @@ from emag_ros.learning.training.recipes import ForecasterRecipe
 
 _STRIDES = (1, 1, 2, 3)  # a quarter of each batch sees every second frame, a quarter every third
 _SLOWEST_RATE = 7  # frames a second; a clip is not thinned below it
-_SHORT_HISTORY_SHARE = 0.08
+_SHORT_HISTORY_FRACTION = 0.08
 _BRISK = 0.15  # view units a second; a hand this fast is drawn twice as often as a still one
 _ROLL, _SHIFT = 0.25, 0.06  # deviations of how the camera is worn: radians, and view units
 
@@ -56,7 +56,7 @@ class ForecastBatches:
         }
 
     def _draw(self, stride: int, count: int, rng: np.random.Generator) -> tuple[Array, ...]:
-        """Frames (B,), which of them run backwards, and their steps at the lags and horizons."""
+        """Draw frames (B,), which of them run backwards, and their steps at lags and horizons."""
         footage, (times, chance) = self._footage, self._thinned[stride]
         newest = np.searchsorted(chance, rng.uniform(0, chance[-1], count), "right")
         frames = newest * stride
@@ -65,7 +65,7 @@ class ForecastBatches:
         pace = (1 - 2 * backwards) * self._recipe.largest_speed ** rng.uniform(-1, 1, count)
 
         oldest, last = footage.oldest[frames], footage.last[frames]
-        short = rng.random(count) < _SHORT_HISTORY_SHARE
+        short = rng.random(count) < _SHORT_HISTORY_FRACTION
         reach = np.where(short, np.maximum(1.5 * rng.random(count) ** 2 - 0.03, 0), np.inf)
         run = -(-oldest // stride), last // stride
         past = _read_run(times, footage.totals[::stride], newest, run, pace[:, None] * LAGS, reach)
@@ -77,7 +77,7 @@ class ForecastBatches:
 
 
 def _frame_weights(footage: Footage, intervals: Array, group_balance: float) -> Array:
-    """By time and not by frames; less in a large group; more where a hand is already moving."""
+    """Weigh frames by their duration: less in a large group, and more where a hand is moving."""
     times = footage.times
     has_hand = footage.totals[:, row.PRESENT] + footage.totals[:, row.BOX_FIELDS] > 0
     seconds = intervals * (has_hand & (times[footage.last] - times[footage.oldest] > HORIZONS[-1]))
@@ -99,7 +99,7 @@ def _read_run(
     lags: Array,
     reach: Array | float = np.inf,
 ) -> Array:
-    """`read_steps` in either direction, masked beyond the run and beyond `reach` seconds."""
+    """Read steps in either direction, masked beyond the run and beyond `reach` seconds."""
     before, after = (np.minimum(np.abs(times[now] - times[end]), reach)[:, None] for end in run)
     within = np.clip(lags, -after, before)
     steps = read_steps(times, totals, now, run[0], within)
@@ -108,7 +108,7 @@ def _read_run(
 
 
 def _reframe(steps: Array, zoom: Array, roll: Array, shift: Array) -> None:
-    """(B, T, ROW_LENGTH) in place, as through a longer lens that is worn a little askew."""
+    """Change steps (B, T, ROW_LENGTH) in place, as a longer lens worn askew would see them."""
     cos, sin = np.cos(roll), np.sin(roll)
     linear = (
         (zoom * np.array([[cos, sin], [-sin, cos]])).transpose(2, 0, 1).astype(np.float32)[:, None]

@@ -7,7 +7,7 @@ from torch import Tensor
 from emag_ros.core.arrays import Array
 from emag_ros.forecasting.forecast import CHI_SQUARED_90
 from emag_ros.learning.preparation.windows import Windows
-from emag_ros.learning.scoring.outcomes import Misses, Outcomes
+from emag_ros.learning.scoring.outcomes import Errors, Outcomes
 from emag_ros.learning.training.checkpoints import Checkpoint
 
 _PRIOR = 5.0  # pulls the in-view calibration toward none, for clips in which no hand ever leaves
@@ -31,7 +31,7 @@ def calibrate(
 ) -> None:
     """Amend the state of the network that gave `outcomes`. `weights` (W,) are the windows'."""
     scales = [
-        _ellipse_scales(misses, weights) for misses in (outcomes.own_frame, outcomes.anchored)
+        _ellipse_scales(errors, weights) for errors in (outcomes.own_frame, outcomes.anchored)
     ]
     state["covariance_scale"] *= torch.tensor(np.array(scales).T[..., None])
 
@@ -42,10 +42,10 @@ def calibrate(
     state["in_view_line"][1] += shift
 
 
-def _ellipse_scales(misses: Misses, weights: Array) -> list[float]:
+def _ellipse_scales(errors: Errors, weights: Array) -> list[float]:
     """Find for each horizon the factor on the covariances that makes 90% ellipses hold 90%."""
     weights, scales = np.repeat(weights, 2), []
-    for distances in misses.mahalanobis_squared.reshape(len(weights), -1).T:
+    for distances in errors.mahalanobis_squared.reshape(len(weights), -1).T:
         order = np.argsort(distances)[: np.isfinite(distances).sum()]  # NaN sorts last
         fractions = np.cumsum(weights[order]) / weights[order].sum()
         scales.append(

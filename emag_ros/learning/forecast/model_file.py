@@ -22,13 +22,13 @@ class Calibrated(nn.Module):
         self.register_buffer("in_view_line", torch.tensor([1.0, 0.0]))
 
     def calibrated(self, covariances: Tensor, in_view_logits: Tensor) -> tuple[Tensor, Tensor]:
-        """The covariances (B, 2, F, 2, 3), and the in-view probabilities (B, 2, F)."""
+        """Return the covariances (B, 2, F, 2, 3) and the in-view probabilities (B, 2, F)."""
         slope, shift = self.in_view_line
         return covariances * self.covariance_scale, (slope * in_view_logits + shift).sigmoid()
 
 
 def example_windows(count: int, lags: int) -> dict[str, Array]:
-    """Random inputs of the right shapes and about the right sizes."""
+    """Make random inputs of the right shapes and about the right sizes."""
     rng = np.random.default_rng(count)
     steps = rng.normal(0, 0.01, (count, lags, row.ROW_LENGTH)).astype(np.float32)
     steps[..., row.STATE] = rng.uniform(0.1, 0.4, steps[..., row.STATE].shape)

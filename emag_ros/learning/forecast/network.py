@@ -261,7 +261,7 @@ class Embedding(nn.Module):
         self.identity = nn.Parameter(torch.randn(tokens, width) * 0.1)
 
     def forward(self, values: Tensor) -> Tensor:
-        """(..., tokens, n) -> (..., tokens, C)."""
+        """Embed values (..., tokens, n) as tokens (..., tokens, C)."""
         return self.project(values) + self.identity
 
 

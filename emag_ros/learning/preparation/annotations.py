@@ -12,7 +12,7 @@ _log = logging.getLogger(__name__)
 
 
 def videos_by_name(folder: Path) -> dict[str, Path]:
-    """The videos in and below `folder`, by their names in lower case and without a suffix."""
+    """Find the videos in and below `folder`, by their names in lower case and without a suffix."""
     if not folder.is_dir():
         raise EmagError(f"{folder}: no such folder")
     found = find_recordings(folder)
@@ -20,7 +20,7 @@ def videos_by_name(folder: Path) -> dict[str, Path]:
 
 
 def split_of(annotations: Path, given: str | None) -> str:
-    """The one given, or that in the file's name. A guess could put test footage into training."""
+    """Return the given split, or that in the file's name. A guess could leak test footage."""
     if given:
         return given.lower()
     named = [split for split in ("train", "val") if split in annotations.stem.lower()]

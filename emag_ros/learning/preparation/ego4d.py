@@ -13,7 +13,7 @@ _RATE = 30
 
 
 def read_ego4d(path: Path, split: str, videos: Mapping[str, Path]) -> list[Clip]:
-    """A clip for each of Ego4D's clips that is there, or else for the full video that holds it.
+    """Make a clip of each of Ego4D's that is there, or else of the full video that holds it.
 
     Each action with a `pre_45` key frame is a sample, observed up to the frame before that one.
     As in the paper, the truth is the detector's, and the annotated points are not read.

@@ -38,7 +38,7 @@ class PublishedDetections:
             raise EmagError(f"{path}: not a file of published detections: it lists no frames")
 
     def at(self, seconds: float) -> Detections:
-        """Those of the frame nearest this time in the video."""
+        """Return the detections of the frame nearest this time in the video."""
         index, count = round(seconds * self._rate), len(self._frames)
         if index > count + _SLACK * self._rate:
             raise EmagError(
@@ -59,7 +59,7 @@ class _PlainUnpickler(pickle.Unpickler):
 
 
 def _table(found: Any) -> Any:
-    """(K, 6), best first: box, score, and 1 for a right hand."""
+    """Return rows (K, 6), best first, of a box, a score, and 1 for a right hand."""
     rows = [
         (one.box.x1, one.box.y1, one.box.x2, one.box.y2, one.score, one.right)
         for one in sorted(found, key=lambda one: -one.score)

@@ -15,7 +15,7 @@ _COLUMNS = 7  # annotation, video, start frame, end frame, verb, noun, action
 
 
 def read_epic_kitchens(path: Path, split: str, videos: Mapping[str, Path]) -> list[Clip]:
-    """A clip for each video in `training.csv` or `validation.csv`.
+    """Make a clip of each video in `training.csv` or `validation.csv`.
 
     Each action is a sample, whose last horizon is the action's start.
     """
@@ -47,7 +47,7 @@ def read_epic_kitchens(path: Path, split: str, videos: Mapping[str, Path]) -> li
 
 
 def with_detections(clips: list[Clip], folder: Path) -> list[Clip]:
-    """Each clip with its published detections. All must have them, or the truth would be mixed."""
+    """Give each clip its published detections. All must have them, or the truth would be mixed."""
     files = {path.stem.lower(): path for path in folder.rglob("*.pkl")}
     for clip in clips:
         if clip.path.stem.lower() not in files:

@@ -57,22 +57,22 @@ class Footage:
 
     @cached_property
     def digest(self) -> str:
-        """Names all that training reads, whatever the clips are called and wherever they lie."""
+        """The digest of all that training reads, whatever the clips' names and folders."""
         samples = [clip.samples for clip in self.clips]
         columns = self.times, self.totals, self.appearance, self.homography, self.extent
         return digest(columns, self.group_of, samples)
 
     def inputs(self, frames: Array, lags: Sequence[float]) -> tuple[Array, Array, Array]:
-        """The steps, appearance and extent at `frames`, just as the live forecaster has them."""
+        """Read the steps, appearance and extent at `frames`, just as the live forecaster does."""
         steps = read_steps(self.times, self.totals, frames, self.oldest[frames], np.array([lags]))
         return steps, self.appearance[frames], self.extent[frames]
 
     def frames_of(self, clip: int) -> Array:
-        """The frames of one of `clips`."""
+        """Return the frames of one of `clips`."""
         return np.arange(*np.searchsorted(self.clip_of, [clip, clip + 1]))
 
     def pictures(self, frame: int) -> Pictures:
-        """What a CNN is given of one frame, read from disk."""
+        """Read from disk what a CNN is given of one frame."""
         part, first, length = self._records[frame].tolist()
         path = pictures_path(self._parts[part])
         if not length:
@@ -89,7 +89,7 @@ class Footage:
         return Pictures.of(picture, flow, self.totals[frame], self.extent[frame])
 
     def view(self, frame: int) -> View:
-        """The size and mounting of one frame."""
+        """Return the size and mounting of one frame."""
         mounting = self.clips[self.clip_of[frame]].made_from["mounting"]
         width, height = self.size[frame].tolist()
         return View(width, height, mounting)

@@ -13,13 +13,13 @@ _JPEG_QUALITY = 92  # a tenth of the raw size, and about one grey level off
 
 
 def pack(picture: Array, flow: Array) -> bytes:
-    """Of what `encode_pictures` gives."""
+    """Make a record of what `encode_pictures` gives."""
     jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
     return flow.astype(_FLOW_TYPE).tobytes() + jpeg.tobytes()
 
 
 def unpack(record: Array) -> tuple[Array, Array]:
-    """The picture and the flow, from a record's bytes as uint8."""
+    """Return the picture and the flow, from a record's bytes as uint8."""
     jpeg = record[_FLOW_BYTES:]
     picture = cv2.imdecode(jpeg, cv2.IMREAD_COLOR) if len(jpeg) else None
     if picture is None:

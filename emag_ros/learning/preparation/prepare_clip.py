@@ -41,7 +41,7 @@ class Options:
     pictures: bool = False  # keep each frame's picture and dense flow too
 
     def perception(self) -> Perception:
-        """The same perception as live frames get."""
+        """Make the same perception as live frames get."""
         return Perception(self.detector_model, self.device, self.mounting)
 
 
@@ -111,7 +111,7 @@ class Job:
 
 
 def _round_samples(frames: Iterable[Frame], samples: Sequence[float]) -> Iterator[Frame]:
-    """The frames that the samples need, and those in gaps too short to begin a new history."""
+    """Keep the frames that the samples need, and those in gaps too short to break a history."""
     for frame in frames:
         coming = bisect.bisect_left(samples, frame.stamp - _AFTER)
         if coming == len(samples):

@@ -57,7 +57,7 @@ class PreparedClip:
             raise EmagError(f"{manifest}: not the manifest of a prepared clip: {error}") from error
 
     def part_paths(self, root: Path) -> list[Path]:
-        """The parts written so far, in order."""
+        """List the parts written so far, in order."""
         return sorted((root / self.name).glob("part-*.npz"))
 
     def add_part(
@@ -74,17 +74,17 @@ class PreparedClip:
             np.savez(temporary, **columns)
 
     def parts(self, root: Path) -> Iterator[dict[str, Array]]:
-        """Each part's arrays."""
+        """Read each part's arrays."""
         return map(read_arrays, self.part_paths(root))
 
 
 def pictures_path(part: Path) -> Path:
-    """The file of a part's picture records, one after another."""
+    """Name the file that holds a part's picture records, one after another."""
     return part.with_suffix(".pictures")
 
 
 def read_arrays(path: Path) -> dict[str, Array]:
-    """The arrays of an .npz file."""
+    """Read the arrays of an .npz file."""
     try:
         with np.load(path) as file:
             return dict(file)
@@ -93,7 +93,7 @@ def read_arrays(path: Path) -> dict[str, Array]:
 
 
 def list_prepared(root: Path) -> list[PreparedClip]:
-    """The clips in a folder that `emag prepare` wrote, finished or not."""
+    """List the clips in a folder that `emag prepare` wrote, finished or not."""
     clips = [PreparedClip.load(manifest) for manifest in sorted(root.glob(f"*/{MANIFEST}"))]
     if not clips:
         raise EmagError(f"{root}: it holds no prepared clips; make them with emag prepare")

@@ -40,7 +40,7 @@ class Windows:
 
     @property
     def anchored(self) -> Array:
-        """`later`, carried back into the window's frame through the measured head motion."""
+        """The positions `later`, carried back into the window's frame by the head's motion."""
         known = np.isfinite(self.head_motion).all(axis=(2, 3), keepdims=True)
         back = homographies.inverse(np.where(known, self.head_motion, np.eye(3)))
         carried = homographies.apply(back, self.later.swapaxes(1, 2))
@@ -48,7 +48,7 @@ class Windows:
 
 
 def read_reference(folder: Path, clip: str, *more: str) -> dict[str, Array]:
-    """A clip's reference: `frame` (N,), and in source pixels `hands` (N, 2, 4), NaN when unseen."""
+    """Read a clip's `frame` (N,) and `hands` (N, 2, 4), in source pixels and NaN when unseen."""
     path = folder / f"{clip}.npz"
     if not path.is_file():
         raise EmagError(f"{path}: there is no reference for the clip {clip}")
@@ -59,20 +59,20 @@ def read_reference(folder: Path, clip: str, *more: str) -> dict[str, Array]:
 
 
 def seen_centres(rows: Array) -> Array:
-    """(..., 2, 2): where rows have a hand that was seen, not bridged; NaN elsewhere."""
+    """Return the centres (..., 2, 2) of hands that were detected, not bridged, and else NaN."""
     hands = hand_boxes(rows)
     return np.where(is_seen(hands)[..., None], hands[..., CENTRE], np.nan)
 
 
 def frames_at(footage: Footage, clip: int, keyframes: Array) -> Array:
-    """The footage's frame at each of a clip's frame numbers. A repeat shows the frame before."""
+    """Find the footage's frames at a clip's frame numbers. A repeat shows the frame before."""
     own = footage.frames_of(clip)
     frames: Array = own[np.maximum(np.searchsorted(footage.frame[own], keyframes, "right") - 1, 0)]
     return frames
 
 
 def find_windows(footage: Footage, reference: Path | None = None, unseen: bool = False) -> Windows:
-    """Every window in which the truth has a hand: now, or with `unseen`, now or later."""
+    """Find every window in which the truth has a hand now, or with `unseen`, now or later."""
     found = [_spans(footage, clip, reference) for clip in range(len(footage.clips))]
     frames, keyframes, truth = map(np.concatenate, zip(*found, strict=True))
     wanted = np.isfinite(truth if unseen else truth[:, :1]).any(axis=(1, 2, 3))
@@ -91,7 +91,7 @@ def find_windows(footage: Footage, reference: Path | None = None, unseen: bool =
 
 
 def window_ends(footage: Footage, clip: int) -> Array:
-    """A clip's frames at its samples, or where it has none, at its keyframes."""
+    """Find a clip's frames at its samples, or where it has none, at its keyframes."""
     if footage.clips[clip].samples is not None:
         return _sample_spans(footage, clip)[:, 0]
     keyframes = []
@@ -103,7 +103,7 @@ def window_ends(footage: Footage, clip: int) -> Array:
 
 
 def _spans(footage: Footage, number: int, reference: Path | None) -> tuple[Array, Array, Array]:
-    """A clip's windows: frames now and later (W, 1 + F), keyframes (W,), truth (W, 1 + F, 2, 2)."""
+    """Find a clip's windows: frames (W, 1 + F), keyframes (W,) and truth (W, 1 + F, 2, 2)."""
     clip = footage.clips[number]
     if reference is not None:
         labels = read_reference(reference, clip.name)
@@ -126,7 +126,7 @@ def _spans(footage: Footage, number: int, reference: Path | None) -> tuple[Array
 
 
 def _sample_spans(footage: Footage, clip: int) -> Array:
-    """(W, 1 + F): the frames now and later, of the samples whose whole future was recorded."""
+    """Find the frames now and later (W, 1 + F) of the samples whose whole future was recorded."""
     own = footage.frames_of(clip)
     instants = np.array(footage.clips[clip].samples)[:, None] + (0, *HORIZONS)
     bounds = np.array([0]), np.array([len(own) - 1])

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from emag_ros.learning.published.resnet import ResNet
-from emag_ros.learning.published.task import Architecture, F, Future, Guess, T, Window
+from emag_ros.learning.published.task import Architecture, Estimate, F, Future, T, Window
 
 
 class I3d(Architecture):
@@ -26,14 +26,14 @@ class I3d(Architecture):
         self.train()
 
     def encode(self, pictures: Tensor, flows: Tensor, boxes: Tensor) -> Tensor:
-        """The maps of the stages that see one frame at a time."""
+        """Return the feature maps of the stages that see one frame at a time."""
         return self.cnn(pictures).flatten(1)
 
-    def forward(self, window: Window, future: Future | None = None) -> Guess:
+    def forward(self, window: Window, future: Future | None = None) -> Estimate:
         """Each cell of the last grid has its own weights: pooling would lose where a hand is."""
         clip = window.encodings.unflatten(-1, self._frame_shape).transpose(1, 2)
         positions = self.head(self.inflated(clip).flatten(1) / self._cells**0.5)
-        return Guess(positions.unflatten(-1, (F, 2, 2)))
+        return Estimate(positions.unflatten(-1, (F, 2, 2)))
 
 
 def _inflated(stage: nn.Module) -> nn.Module:

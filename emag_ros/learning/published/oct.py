@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from emag_ros.learning.forecast.network import Embedding
 from emag_ros.learning.published.layers import Encoder, StepDecoder, initialise, sinusoids
 from emag_ros.learning.published.resnet import ResNet
-from emag_ros.learning.published.task import Architecture, F, Future, Guess, T, Window
+from emag_ros.learning.published.task import Architecture, Estimate, F, Future, T, Window
 
 _TOKENS = 5  # a step: left hand, right hand, two objects, and the whole picture
 _BOX_FEATURES = 64
@@ -50,7 +50,7 @@ class ObjectCentricTransformer(Architecture):
         fractions = fractions / fractions.sum(2, keepdim=True).clamp(min=1e-6)
         return (fractions @ features.flatten(2).transpose(1, 2)).flatten(1)
 
-    def forward(self, window: Window, future: Future | None = None) -> Guess:
+    def forward(self, window: Window, future: Future | None = None) -> Estimate:
         """In training it is fed the true positions. A forecast takes the prior's mean."""
         memory, present = (part.repeat_interleave(2, 0) for part in self._newest_tokens(window))
         last, positions, divergences = window.last_seen, [], []
@@ -69,9 +69,9 @@ class ObjectCentricTransformer(Architecture):
             if future is not None:
                 last = truth.where(seen, last)
         if future is None:
-            return Guess(torch.stack(positions, 1))
+            return Estimate(torch.stack(positions, 1))
         nats = torch.stack(divergences).sum(-1).mean() / 2
-        return Guess(torch.stack(positions, 1), losses=(("divergence", _PIXELS_A_NAT * nats),))
+        return Estimate(torch.stack(positions, 1), losses=(("divergence", _PIXELS_A_NAT * nats),))
 
     def _newest_tokens(self, window: Window) -> tuple[Tensor, Tensor]:
         """Return the newest step's encoded tokens (B, 5, C), and which are there (B, 5)."""

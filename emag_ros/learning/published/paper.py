@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from emag_ros.learning.forecast.network import Embedding
 from emag_ros.learning.published.layers import Encoder, StepDecoder, initialise, sinusoids
 from emag_ros.learning.published.resnet import ResNet
-from emag_ros.learning.published.task import Architecture, F, Future, Guess, T, Window
+from emag_ros.learning.published.task import Architecture, Estimate, F, Future, T, Window
 
 _CNN_FEATURES = 512
 _MODALITY_OF_TOKEN = ("ego_motion", "hands", "hands", "objects", "objects", "appearance", "flow")
@@ -62,7 +62,7 @@ class PaperEmag(Architecture):
         """Average each CNN's features over the picture."""
         return torch.cat([self.rgb_cnn(pictures), self.flow_cnn(flows)], 1).mean((2, 3))
 
-    def forward(self, window: Window, future: Future | None = None) -> Guess:
+    def forward(self, window: Window, future: Future | None = None) -> Estimate:
         """Forecast the hands and the homographies, with the ego-motion loss in training."""
         rgb, flow = window.encodings[:, :, None].chunk(2, -1)
         motion = window.homographies[:, :, None] * ("ego_motion" not in self._without)
@@ -79,10 +79,10 @@ class PaperEmag(Architecture):
         positions = self.hand_head(hands).unflatten(-1, (2, 2))
         homographies = self.ego_head(_unrolled(self.ego_decoder, self.ego_query, ego, None))
         if future is None:
-            return Guess(positions, homographies)
+            return Estimate(positions, homographies)
         error = (homographies.float() - future.homographies) * future.motion_known[..., None]
         loss = self._ego_weight * error.square().mean()
-        return Guess(positions, homographies, (("ego_motion", loss),))
+        return Estimate(positions, homographies, (("ego_motion", loss),))
 
 
 def _unrolled(decoder: nn.Module, query: Tensor, memory: Tensor, present: Tensor | None) -> Tensor:

@@ -20,7 +20,7 @@ class ResNet(nn.Module):
         self.side = side
 
     def forward(self, pictures: Tensor) -> Tensor:
-        """Standardised (N, 3, H, W) -> (N, channels, side / 32, side / 32)."""
+        """Turn standardised (N, 3, H, W) into features (N, channels, side / 32, side / 32)."""
         if pictures.shape[-1] != self.side:
             pictures = functional.interpolate(pictures, (self.side, self.side), mode="bilinear")
         if not torch.compiler.is_exporting():

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from emag_ros.learning.published.task import Architecture, F, Future, Guess, Window
+from emag_ros.learning.published.task import Architecture, Estimate, F, Future, Window
 
 
 class Seq2Seq(Architecture):
@@ -20,7 +20,7 @@ class Seq2Seq(Architecture):
         self.head = nn.Linear(hidden, 4)
         self._teacher_forcing = teacher_forcing
 
-    def forward(self, window: Window, future: Future | None = None) -> Guess:
+    def forward(self, window: Window, future: Future | None = None) -> Estimate:
         """Both hands go through one sequence, with a flag each for being there."""
         past = torch.cat([window.hands.flatten(2), window.present[..., :2].float()], -1)
         state = None
@@ -38,4 +38,4 @@ class Seq2Seq(Architecture):
                 last = future.hands[:, horizon].where(
                     (forced & future.seen[:, horizon])[..., None], last
                 )
-        return Guess(torch.stack(positions, 1))
+        return Estimate(torch.stack(positions, 1))

@@ -53,7 +53,7 @@ class Window(NamedTuple):
 
 
 class Future(NamedTuple):
-    """What came, for training."""
+    """The targets of training: what happened after B windows."""
 
     hands: Tensor  # (B, F, 2, 2)
     seen: Tensor  # (B, F, 2) bool
@@ -62,7 +62,7 @@ class Future(NamedTuple):
     pixels: Tensor  # (B, 1, 1, 2) in a unit of x and of y, at the scoring height
 
 
-class Guess(NamedTuple):
+class Estimate(NamedTuple):
     """An architecture's answer."""
 
     hands: Tensor  # (B, F, 2, 2)
@@ -83,7 +83,7 @@ class Architecture(nn.Module, ABC):
         raise NotImplementedError
 
     @abstractmethod
-    def forward(self, window: Window, future: Future | None = None) -> Guess:
+    def forward(self, window: Window, future: Future | None = None) -> Estimate:
         """Forecast from a window. `future` is given in training alone."""
 
 
@@ -162,16 +162,16 @@ class Published(Calibrated):
     ) -> tuple[Tensor, ...]:
         """Return what `prediction.predict` reads. `frames` are a `FrameFeed`'s inputs."""
         window, new_encodings = self._window(steps, extent, frames)
-        guess = self.architecture(window)
-        positions = (guess.hands + self._origin(window)) * extent[:, None, None] / _SPAN
+        estimate = self.architecture(window)
+        positions = (estimate.hands + self._origin(window)) * extent[:, None, None] / _SPAN
         now = row.hand_boxes(steps[:, 0])[:, :, None, row.CENTRE]
         offsets = positions.transpose(1, 2) - now
         variances = steps.new_tensor(Hold.deviations)[:, None, None] ** 2
         circles = (variances * steps.new_tensor([1, 0, 1])).expand(*offsets.shape[:3], 2, 3)
         covariances, in_view = self.calibrated(circles, torch.full_like(offsets[..., 0], 3.0))
         corners = steps.new_zeros((steps.shape[0], F, 4, 2))
-        if guess.homographies is not None:
-            corners = self._corners(guess.homographies)
+        if estimate.homographies is not None:
+            corners = self._corners(estimate.homographies)
         return offsets, covariances, in_view, corners, *new_encodings
 
     def losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -187,10 +187,10 @@ class Published(Calibrated):
             motion_known[..., 0] & batch["recorded"],
             extent / extent[..., 1:] * SCORING_HEIGHT / _SPAN,
         )
-        guess = self.architecture(window, future)
-        error = (guess.hands.float() - future.hands) * future.pixels * seen[..., None]
+        estimate = self.architecture(window, future)
+        error = (estimate.hands.float() - future.hands) * future.pixels * seen[..., None]
         hand = functional.smooth_l1_loss(error, torch.zeros_like(error), beta=_SMOOTH_PIXELS)
-        return {"hand": hand, **dict(guess.losses)}
+        return {"hand": hand, **dict(estimate.losses)}
 
     def example_inputs(self, count: int) -> dict[str, Array]:
         """Make random inputs for `count` windows, whose leading axes differ for the exporter."""

@@ -17,7 +17,7 @@ from emag_ros.learning.scoring.outcomes import Outcomes, run_on_windows
 
 
 def _held_out_splits(prepared: Path, wanted: Collection[str]) -> list[str]:
-    """Those wanted; or else all but train; or else train, where that is all there is."""
+    """Choose the wanted splits, or else all but train, or else train where that is all there is."""
     present = list(dict.fromkeys(clip.split for clip in list_prepared(prepared)))
     return [s.lower() for s in wanted] or sorted(set(present) - {"train"}, reverse=True) or present
 
@@ -40,7 +40,7 @@ def evaluate(
     like: Path | None = None,
     unseen: bool = False,
 ) -> Iterator[Scored]:
-    """Each split of each folder. With `like`, only the windows that this other folder has too.
+    """Score each split of each folder. `like` keeps the windows that this other folder has too.
 
     With `unseen`, hands count that are out of view at a window's newest frame.
     """

@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 
 def draw_examples(footage: Footage, windows: Windows, outcomes: Outcomes) -> Array:
-    """Reaches first, drawn by lot and not by merit. The truth is white."""
+    """Draw windows chosen at random, reaches first, with the truth in white."""
     order = np.random.default_rng(0).permutation(np.flatnonzero(outcomes.answered.any(axis=1)))
     reaching = (is_reach(windows) & outcomes.answered)[order].any(axis=1)
     sheet = np.zeros((_ROWS * _TILE, _COLUMNS * _TILE, 3), np.uint8)

@@ -13,11 +13,11 @@ from emag_ros.perception.perception import Perception
 
 # Deviations from one frame to the next, in view units: a brisk head, and a brisker hand.
 _HEAD_SHIFT, _HEAD_SKEW, _HAND_SHIFT = 0.015, 0.004, 0.03
-_HAND_SHARE = 0.2  # of the view
+_HAND_FRACTION = 0.2  # of the view
 
 
 def corner_error(estimate: Array, truth: Array, size: Array) -> Array:
-    """The mean distance between where two homographies take the corners of an image of `size`."""
+    """Return the mean distance between where two homographies take an image's corners."""
     return homographies.mean_gap(estimate, truth, (homographies.CORNERS + 0.5) * size)
 
 
@@ -36,7 +36,7 @@ def score_known_warps(perception: Perception, stills: Sequence[Still]) -> dict[s
         view = View(image.shape[1], image.shape[0])
         x1, y1, x2, y2 = hands[0]
         hand = cv2.resize(
-            image[y1 : y2 + 1, x1 : x2 + 1], (view.size * _HAND_SHARE**0.5).astype(int)
+            image[y1 : y2 + 1, x1 : x2 + 1], (view.size * _HAND_FRACTION**0.5).astype(int)
         )
         offsets = rng.normal(0, _HEAD_SHIFT, 2) + rng.normal(0, _HEAD_SKEW, (4, 2))
         truth = homographies.in_coordinates(
@@ -55,7 +55,7 @@ def score_known_warps(perception: Perception, stills: Sequence[Still]) -> dict[s
 
 
 def warped(image: Array, homography: Array) -> Array:
-    """The picture after a homography whose origin is the image's corner, not a pixel's centre."""
+    """Warp a picture by a homography whose origin is the image's corner, not a pixel's centre."""
     half = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
     return cv2.warpPerspective(
         image,

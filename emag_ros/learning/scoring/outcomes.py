@@ -21,8 +21,8 @@ _WINDOWS_AT_ONCE, _WINDOWS_WITH_PICTURES = 256, 16
 
 
 @dataclass(frozen=True)
-class Misses:
-    """Of one kind of position: (W, 2, F), NaN where there was no forecast or no truth."""
+class Errors:
+    """The errors (W, 2, F) of one kind of position, NaN where there was no forecast or truth."""
 
     distance: Array  # pixels
     mahalanobis_squared: Array
@@ -31,13 +31,13 @@ class Misses:
 
 @dataclass(frozen=True)
 class Outcomes:
-    """For W windows, two hands and F horizons."""
+    """A model's forecasts and their errors, for W windows, two hands and F horizons."""
 
     prediction: Prediction
     asked: Array  # (W, 2): the truth has this hand at the window's keyframe
     answered: Array  # (W, 2): and so has our perception
-    own_frame: Misses
-    anchored: Misses
+    own_frame: Errors
+    anchored: Errors
     brier: Array  # (W, 2, F) of the in-view probability
     corner_error: Array  # (W, F) pixels, of the head's motion
 
@@ -64,20 +64,20 @@ def run_on_windows(
     counted = np.where(answered, 1.0, np.nan)[..., None]
     scale = windows.pixels_a_unit[:, None, None]
 
-    def misses(positions: Array, covariances: Array, truth: Array) -> Misses:
+    def errors(positions: Array, covariances: Array, truth: Array) -> Errors:
         error = (truth - positions) * counted[..., None]
         distance = np.linalg.norm(error, axis=-1)
         mahalanobis = np.einsum("...i,...ij,...j", error, np.linalg.inv(covariances), error)
         area = np.pi * CHI_SQUARED_90 * np.sqrt(np.linalg.det(covariances)) * scale**2
-        return Misses(distance * scale, mahalanobis, np.where(np.isnan(distance), np.nan, area))
+        return Errors(distance * scale, mahalanobis, np.where(np.isnan(distance), np.nan, area))
 
     corners = homographies.CORNERS * footage.extent[windows.frames, None, None]
     return Outcomes(
         prediction,
         asked,
         answered,
-        misses(prediction.positions, prediction.covariances, windows.later),
-        misses(prediction.anchored, prediction.anchored_covariances, windows.anchored),
+        errors(prediction.positions, prediction.covariances, windows.later),
+        errors(prediction.anchored, prediction.anchored_covariances, windows.anchored),
         (prediction.in_view - np.isfinite(windows.later[..., 0])) ** 2 * counted,
         homographies.mean_gap(prediction.head_motion, windows.head_motion, corners) * scale[:, 0],
     )
@@ -108,8 +108,8 @@ def _held_where_absent(
     resting = np.broadcast_to(Mean.positions, (len(frames), 2, 2))
     steps, _, _ = footage.inputs(frames, PAPER_LAGS)
     for hands in hand_boxes(steps).swapaxes(0, 1)[::-1]:  # oldest first
-        share = hands[..., PRESENT, None]
-        resting = np.where(share > 0.5, hands[..., CENTRE] / np.maximum(share, 0.5), resting)
+        fraction = hands[..., PRESENT, None]
+        resting = np.where(fraction > 0.5, hands[..., CENTRE] / np.maximum(fraction, 0.5), resting)
     positions, anchored = (
         np.where(present[..., None, None], own, resting[:, :, None])
         for own in (prediction.positions, prediction.anchored)
@@ -118,7 +118,7 @@ def _held_where_absent(
 
 
 def group_weights(footage: Footage, windows: Windows) -> Array:
-    """(W,): each group counts by the root of its size, since one kitchen can be most of a split."""
+    """Weigh windows (W,) so that a group counts by the root of its size, lest one dominate."""
     group = footage.group_of[windows.frames]
     weights: Array = np.bincount(group)[group] ** -0.5
     return weights

@@ -21,12 +21,12 @@ Row = dict[str, Figure | float]
 
 
 def split_tables(scored: Scored) -> list[Table]:
-    """All that is measured on one split."""
+    """Tabulate all that is measured on one split."""
     split, systems, hold = scored.name, scored.outcomes, scored.outcomes["hold"]
     report = _Report(scored)
-    share = hold.answered.sum() / hold.asked.sum()
+    fraction = hold.answered.sum() / hold.asked.sum()
     kinds: dict[str, Callable[[Outcomes], Row]] = {
-        f"errors in pixels, on the {hold.answered.sum()} hand windows ({share:.1%}) "
+        f"errors in pixels, on the {hold.answered.sum()} hand windows ({fraction:.1%}) "
         "that all systems answer": report.errors,
         "error by horizon": report.by_horizon,
         "ADE by activity": report.by_activity,
@@ -41,7 +41,7 @@ def split_tables(scored: Scored) -> list[Table]:
 
 
 def summary(splits: Sequence[Scored], milliseconds: Mapping[str, float]) -> Table:
-    """Each system on every split, with the share by which its ADE rises from the first split."""
+    """Tabulate each system on every split, with its ADE's relative rise from the first split."""
     table = Table("all splits")
     for system, time in milliseconds.items():
         row = table.rows[system] = {}
@@ -58,7 +58,7 @@ def summary(splits: Sequence[Scored], milliseconds: Mapping[str, float]) -> Tabl
 
 
 def is_reach(windows: Windows) -> Array:
-    """(W, 2): whether the hand gets more than REACH_PIXELS away from where it is."""
+    """Say whether each hand (W, 2) gets more than REACH_PIXELS away from where it is."""
     travel = np.linalg.norm(windows.later - windows.now[:, :, None], axis=-1)
     reaches: Array = (travel * windows.pixels_a_unit[:, None, None] > REACH_PIXELS).any(axis=-1)
     return reaches
@@ -99,11 +99,11 @@ class _Report:
         }
 
     def anchored(self, outcomes: Outcomes) -> Row:
-        mean, misses = self._bootstrap.mean, outcomes.anchored
+        mean, errors = self._bootstrap.mean, outcomes.anchored
         return {
-            "anchored ADE": mean(misses.distance),
-            "anchored FDE": mean(misses.distance[..., -1]),
-            "held by 90% ellipses": mean(_held(misses.mahalanobis_squared)),
+            "anchored ADE": mean(errors.distance),
+            "anchored FDE": mean(errors.distance[..., -1]),
+            "held by 90% ellipses": mean(_held(errors.mahalanobis_squared)),
             "head's corner error": mean(outcomes.corner_error),
             "over a still head's": self._bootstrap.ratio(
                 outcomes.corner_error, self._hold.corner_error
@@ -111,9 +111,9 @@ class _Report:
         }
 
     def uncertainty(self, outcomes: Outcomes) -> Row:
-        misses = outcomes.own_frame
-        held = _held(misses.mahalanobis_squared)
-        circles = np.full(misses.area.shape, np.nan)  # round hold, and holding just as many
+        errors = outcomes.own_frame
+        held = _held(errors.mahalanobis_squared)
+        circles = np.full(errors.area.shape, np.nan)  # round hold, and holding just as many
         for horizon in np.flatnonzero(np.isfinite(held).any(axis=(0, 1))):
             coverage = np.nanmean(held[..., horizon])
             radius = np.nanquantile(self._hold.own_frame.distance[..., horizon], coverage)
@@ -122,8 +122,8 @@ class _Report:
         best_constant = in_view[outcomes.answered].mean(axis=0)
         return {
             **self._each_horizon(held, "held at "),
-            "area, px²": self._bootstrap.mean(misses.area),
-            "area / fixed circle's": self._bootstrap.ratio(misses.area, circles),
+            "area, px²": self._bootstrap.mean(errors.area),
+            "area / fixed circle's": self._bootstrap.ratio(errors.area, circles),
             "Brier score": self._bootstrap.mean(outcomes.brier),
             "Brier / best constant's": self._bootstrap.ratio(
                 outcomes.brier, (best_constant - in_view) ** 2

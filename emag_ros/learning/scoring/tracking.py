@@ -16,7 +16,7 @@ _SURELY_NO_HAND = 0.1  # the reference's score for both hands is below this
 
 
 def score_tracking(footage: Footage, reference: Path) -> dict[str, Figure | float]:
-    """How often a hand is reported where there is none, and on the wrong side."""
+    """Measure the hands' F1, and how often a box is on the wrong side or on no hand at all."""
     own, true, empty = [], [], []
     for number, clip in enumerate(footage.clips):
         labels = read_reference(reference, clip.name, "scores")

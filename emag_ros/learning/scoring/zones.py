@@ -17,7 +17,7 @@ _HIGH = _LOW + _SIDE
 
 
 def warnings(outcomes: Outcomes, windows: Windows, positions_now: Array) -> tuple[Array, Array]:
-    """The alarms of the speed governor's rule, at the threshold that gives FALSE_ALARM_RATE.
+    """Raise alarms by the speed governor's rule, at the threshold that gives FALSE_ALARM_RATE.
 
     A case is a window, a hand, and a zone that it is outside. Returns the alarms (W, 2, zones, F):
     1 or 0 where the hand first enters at that horizon, NaN elsewhere; and likewise (W, 2, zones)
@@ -49,7 +49,7 @@ def warnings(outcomes: Outcomes, windows: Windows, positions_now: Array) -> tupl
 
 
 def seconds_of_warning(alarms: Array) -> Array:
-    """Values whose mean is how long the alarm is on in the second before an entry."""
+    """Return values whose mean is how long the alarm is on in the second before an entry."""
     entries = np.isfinite(alarms).sum(axis=(0, 1, 2))  # at each horizon
     seconds: Array = alarms * STEP * entries.sum() / np.maximum(entries, 1)
     return seconds

@@ -27,23 +27,23 @@ def joined() -> Iterator[None]:
 
 
 def count() -> int:
-    """How many there are."""
+    """Return the number of processes."""
     return distributed.get_world_size() if distributed.is_initialized() else 1
 
 
 def rank() -> int:
-    """This one's number, from 0."""
+    """Return this process's number, from 0."""
     return distributed.get_rank() if distributed.is_initialized() else 0
 
 
 def device() -> torch.device:
-    """What this one computes on."""
+    """Return the device that this process computes on."""
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @contextmanager
 def first_goes_first() -> Iterator[None]:
-    """For filling a cache on disk: the others enter when the first has left, and find it full."""
+    """Let the first process fill a cache on disk. The others enter when it has left."""
     if rank() > 0:
         distributed.barrier()
     yield

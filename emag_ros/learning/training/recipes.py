@@ -9,11 +9,11 @@ from emag_ros.core.settings import Settings, setting
 
 
 def _steps(default: int) -> int:
-    return setting(default, "Optimiser steps.", (1, 10**9))
+    return setting(default, "The number of optimiser steps.", (1, 10**9))
 
 
 def _batch_size(default: int) -> int:
-    return setting(default, "Examples a step.", (2, 65536))
+    return setting(default, "The number of examples in a step.", (2, 65536))
 
 
 def _learning_rate(default: float) -> float:
@@ -21,24 +21,26 @@ def _learning_rate(default: float) -> float:
 
 
 def _weight_decay(default: float) -> float:
-    return setting(default, "On weight matrices alone.", (0, 10))
+    return setting(default, "The decay of weight matrices; the rest have none.", (0, 10))
 
 
 def _warm_up(default: float) -> float:
-    return setting(default, "The share of the steps over which the rate rises.", (0, 0.9))
+    return setting(default, "The fraction of the steps over which the rate rises.", (0, 0.9))
 
 
 def _optimiser(default: str) -> str:
-    return setting(default, "For weight matrices.", choices=("muon", "adamw"))
+    return setting(default, "The optimiser of weight matrices.", choices=("muon", "adamw"))
 
 
 def _ego_weight(default: float) -> float:
-    return setting(default, "Of the ego-motion loss; the paper's alpha.", (0, 100))
+    return setting(
+        default, "The weight of the ego-motion loss, which is the paper's alpha.", (0, 100)
+    )
 
 
 @dataclass(frozen=True)
 class Schedule(Settings):
-    """What every training run has."""
+    """The settings that every training run has."""
 
     for_fine_tuning: ClassVar[dict[str, Any]] = {}  # the defaults that `--from` changes
     largest_gradient: ClassVar[float] = 10.0  # its norm is clipped to this
@@ -108,7 +110,7 @@ MODALITIES = ("objects", "appearance", "flow", "ego_motion")
 
 @dataclass(frozen=True)
 class ForecasterRecipe(Schedule):
-    """The forecaster's."""
+    """The recipe of the shipped forecaster."""
 
     for_fine_tuning: ClassVar[dict[str, Any]] = {"steps": 300, "learning_rate": 3e-4}
 
@@ -116,14 +118,20 @@ class ForecasterRecipe(Schedule):
     batch_size: int = _batch_size(192)
     learning_rate: float = _learning_rate(3e-3)
     weight_decay: float = _weight_decay(1.0)
-    width: int = setting(64, "Of a token; a multiple of 4. `--from` keeps the model's.", (16, 1024))
-    depth: int = setting(1, "Encoder blocks. `--from` keeps the model's.", (1, 12))
-    without: tuple[str, ...] = setting((), "Inputs to leave out. Likewise.", choices=MODALITIES)
-    dropout: float = setting(0.1, "Of whole tokens.", (0, 0.9))
+    width: int = setting(
+        64, "A token's width, which is a multiple of 4. `--from` keeps the model's.", (16, 1024)
+    )
+    depth: int = setting(1, "The number of encoder blocks. `--from` keeps the model's.", (1, 12))
+    without: tuple[str, ...] = setting(
+        (), "The inputs to leave out. `--from` keeps the model's.", choices=MODALITIES
+    )
+    dropout: float = setting(0.1, "The chance that a whole token is dropped.", (0, 0.9))
     ego_weight: float = _ego_weight(0.25)
     largest_zoom: float = setting(2.5, "Examples are enlarged by up to this.", (1, 4))
-    largest_speed: float = setting(2.0, "They are sped up or slowed by up to this.", (1, 3))
-    backwards_share: float = setting(0.4, "The share of them that is played backwards.", (0, 0.9))
+    largest_speed: float = setting(2.0, "Examples are sped up or slowed by up to this.", (1, 3))
+    backwards_share: float = setting(
+        0.4, "The fraction of examples that is played backwards.", (0, 0.9)
+    )
     group_balance: float = setting(0.3, "0 samples all seconds alike, 1 all groups.", (0, 1))
 
     def __post_init__(self) -> None:
@@ -133,11 +141,13 @@ class ForecasterRecipe(Schedule):
 
 
 def _width(default: int) -> int:
-    return setting(default, "Of a token; a multiple of 8.", (16, 2048))
+    return setting(default, "A token's width, which is a multiple of 8.", (16, 2048))
 
 
 def _backbone(default: str) -> str:
-    return setting(default, "An ImageNet CNN.", choices=("resnet18", "resnet50"))
+    return setting(
+        default, "The ImageNet CNN that encodes the pictures.", choices=("resnet18", "resnet50")
+    )
 
 
 def _freeze(default: bool) -> bool:
@@ -153,8 +163,8 @@ class PublishedRecipe(Schedule):
     largest_gradient: ClassVar[float] = math.inf
     averaged_share: ClassVar[float] = 0
 
-    epochs: int = setting(30, "Passes over the training windows.", (1, 10**6))
-    steps: int = setting(0, "Optimiser steps, in place of `epochs`; 0 for none.", (0, 10**9))
+    epochs: int = setting(30, "The number of passes over the training windows.", (1, 10**6))
+    steps: int = setting(0, "The number of optimiser steps, or 0 to go by `epochs`.", (0, 10**9))
     batch_size: int = _batch_size(64)
     learning_rate: float = _learning_rate(2e-4)
     weight_decay: float = _weight_decay(1e-3)
@@ -170,15 +180,15 @@ class PublishedRecipe(Schedule):
             raise EmagError(f"width is {width}: it must be a multiple of 8")
 
     def shape(self) -> dict[str, Any]:
-        """The arguments of the network's class."""
+        """Return the arguments of the network's class."""
         return {name: getattr(self, name) for name in self.of_the_network}
 
 
 @dataclass(frozen=True)
 class PictureRecipe(PublishedRecipe):
-    """That of a network with a CNN."""
+    """The recipe of a published network that has a CNN."""
 
-    side: int = setting(224, "Of the pictures that the CNN sees, in pixels.", (32, 224))
+    side: int = setting(224, "The side of the pictures that the CNN sees, in pixels.", (32, 224))
     freeze: bool = _freeze(False)
 
 
@@ -190,9 +200,9 @@ class PaperRecipe(PictureRecipe):
     of_the_network = ("width", "depth", "side", "ego_weight", "without")
 
     width: int = _width(512)
-    depth: int = setting(2, "Blocks of the encoder, and of each decoder.", (1, 12))
+    depth: int = setting(2, "The number of blocks in the encoder and in each decoder.", (1, 12))
     ego_weight: float = _ego_weight(1.0)
-    without: tuple[str, ...] = setting((), "Inputs to leave out.", choices=MODALITIES)
+    without: tuple[str, ...] = setting((), "The inputs to leave out.", choices=MODALITIES)
 
 
 @dataclass(frozen=True)
@@ -203,7 +213,7 @@ class Seq2SeqRecipe(PublishedRecipe):
     of_the_network = ("width", "hidden", "teacher_forcing")
 
     width: int = _width(512)
-    hidden: int = setting(256, "Of each LSTM.", (8, 2048))
+    hidden: int = setting(256, "The size of each LSTM's state.", (8, 2048))
     teacher_forcing: float = setting(0.5, "How often the decoder is fed the truth.", (0, 1))
 
 
@@ -216,8 +226,8 @@ class OctRecipe(PictureRecipe):
 
     freeze: bool = _freeze(True)
     width: int = _width(512)
-    depth: int = setting(6, "Encoder blocks.", (1, 12))
-    decoder_depth: int = setting(4, "Decoder blocks.", (1, 12))
+    depth: int = setting(6, "The number of encoder blocks.", (1, 12))
+    decoder_depth: int = setting(4, "The number of decoder blocks.", (1, 12))
     backbone: str = _backbone("resnet18")
 
 

@@ -10,7 +10,7 @@ from emag_ros.core.arrays import Array
 
 
 class TorchModel:
-    """Arrays in, arrays out, on whichever device the network is."""
+    """Runs a torch network on NumPy arrays, on whichever device the network is."""
 
     def __init__(self, network: nn.Module, description: Mapping[str, Any]) -> None:
         self.description = description
@@ -19,6 +19,6 @@ class TorchModel:
 
     @torch.inference_mode()
     def run(self, inputs: Mapping[str, Array]) -> list[Array]:
-        """Named inputs to outputs, all with a leading batch axis."""
+        """Return the outputs for named inputs. All have a leading batch axis."""
         tensors = {name: torch.tensor(array, device=self.device) for name, array in inputs.items()}
         return [output.cpu().numpy() for output in self._network(**tensors)]

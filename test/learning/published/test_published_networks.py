@@ -65,8 +65,8 @@ def test_the_losses_are_the_papers(paper):
     size = np.abs(misses)
     smooth = np.where(size < 5, size**2 / 10, size - 2.5)
     assert losses["hand"].item() == pytest.approx(np.nansum(smooth) / (3 * 4 * 4), rel=1e-3)
-    guess = paper.architecture(paper._window(batch["steps"], batch["extent"], batch)[0])
-    squares = (guess.homographies - batch["later_homographies"].flatten(2)).square()
+    estimate = paper.architecture(paper._window(batch["steps"], batch["extent"], batch)[0])
+    squares = (estimate.homographies - batch["later_homographies"].flatten(2)).square()
     assert losses["ego_motion"].item() == pytest.approx(squares.nansum().item() / (3 * 9 * 4))
 
 
@@ -140,10 +140,10 @@ def test_an_unknown_homography_is_masked_and_is_not_a_still_head(paper):
     for window, masked in zip(windows, (False, True), strict=True):
         moved = window.homographies.clone()
         moved[:, 3] += 1
-        guesses = (
+        estimates = (
             paper.architecture(w).hands for w in (window, window._replace(homographies=moved))
         )
-        assert torch.equal(*guesses) == masked
+        assert torch.equal(*estimates) == masked
 
 
 def test_the_transformers_are_the_authors_unless_the_weights_are_older():
