@@ -31,19 +31,20 @@ def write_video(path, frames, fps=30, *, stamps=None, codec="libx264", rotation=
     """Write BGR frames of even size, `fps` a second or at `stamps` in seconds. Returns `path`."""
     with av.open(str(path), "w", options=muxer) as container:
         stream = container.add_stream(codec, rate=Fraction(fps).limit_denominator(1001))
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-        stream.codec_context.thread_count = 1
+        encoder = stream.codec_context
+        encoder.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        encoder.thread_count = 1
         if codec == "libx264":
-            stream.options = {"preset": "veryfast", "crf": "12"}
+            encoder.options = {"preset": "veryfast", "crf": "12"}
         else:
-            stream.bit_rate = 8_000_000
+            encoder.bit_rate = 8_000_000
         if stamps is not None:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            encoder.time_base = Fraction(1, 1000)
         if rotation:
             stream.set_display_rotation(rotation)
         for index, image in enumerate(frames):
             if index == 0:
-                stream.height, stream.width = image.shape[:2]
+                encoder.height, encoder.width = image.shape[:2]
             frame = av.VideoFrame.from_ndarray(image, format="bgr24")
             frame.pts = index if stamps is None else round(stamps[index] * 1000)
             container.mux(stream.encode(frame))
@@ -53,16 +54,22 @@ def write_video(path, frames, fps=30, *, stamps=None, codec="libx264", rotation=
 
 def encode_stream(frames, codec="libx264", key_every=5):
     """One Annex B packet a frame, as a live camera sends them."""
+    return [data for _, data in encode_packets(frames, codec, key_every, tune="zerolatency")]
+
+
+def encode_packets(frames, codec="libx264", key_every=5, **options):
+    """Each frame's index and packet, in the order of sending."""
     encoder = av.CodecContext.create(codec, "w")
     encoder.height, encoder.width = frames[0].shape[:2]
     encoder.pix_fmt, encoder.time_base, encoder.gop_size = "yuv420p", Fraction(1, 30), key_every
-    encoder.options = {"tune": "zerolatency", "crf": "12", "x265-params": "log-level=none"}
+    quiet = {"x265-params": "log-level=none"} if codec == "libx265" else {}
+    encoder.options = {"crf": "12", **quiet, **options}
     packets = []
     for index, image in enumerate(frames):
         frame = av.VideoFrame.from_ndarray(image, format="bgr24")
         frame.pts = index
-        packets += [bytes(packet) for packet in encoder.encode(frame)]
-    return packets
+        packets += encoder.encode(frame)
+    return [(packet.pts, bytes(packet)) for packet in packets + encoder.encode(None)]
 
 
 def image_message(image, stamp_ns, *, compressed=False, frame_id="camera", store=ROS2):

@@ -17,7 +17,9 @@ from emag_ros.core.errors import EmagError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the subcommand."""
-    parser.add_argument("--seconds", type=positive(float), default=2.0, help="to listen to cameras")
+    parser.add_argument(
+        "--seconds", type=positive(float), default=2.0, help="listen to each camera for this long"
+    )
     parser.set_defaults(run=run)
 
 

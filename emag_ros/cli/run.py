@@ -17,13 +17,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             f"--{name.replace('_', '-')}", action=argparse.BooleanOptionalAction, help=description
         )
     parser.add_argument(
-        "parameters", nargs="*", type=_assignment, metavar="NAME:=VALUE", help="of any node"
+        "parameters",
+        nargs="*",
+        type=_assignment,
+        metavar="NAME:=VALUE",
+        help="set a parameter of any node",
     )
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
-    """Until Ctrl-C, the bag's end, or a node's refusal."""
+    """Run until Ctrl-C, the bag's end or a node's refusal."""
     for module in "rclpy", "emag_ros.msg":  # or each node would die of it, and be respawned
         importlib.import_module(module)
     given = {name: getattr(options, name) for name in ARGUMENTS | SWITCHES}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -16,8 +16,8 @@ import zstandard
 
 from emag_ros.core.errors import EmagError
 from emag_ros.core.limits import MAX_RECORD_BYTES
-from emag_ros.recordings.images import is_depth
-from emag_ros.recordings.message_types import IMAGE_TYPES, RENAMED_IN_ROS2, MessageTypes
+from emag_ros.recordings.images import IMAGE_TYPES, is_depth, is_unreadable_image_type
+from emag_ros.recordings.message_types import RENAMED_IN_ROS2, MessageTypes
 from emag_ros.recordings.paths import (
     ROS2_SUFFIXES,
     files_with_suffix,
@@ -25,8 +25,8 @@ from emag_ros.recordings.paths import (
     split_name,
     visible_entries,
 )
-from emag_ros.recordings.salvage import CutMcap, CutSqlite, has_pending_log
-from emag_ros.recordings.storage import IndexedStorage, Storage
+from emag_ros.recordings.salvage import CutSqlite, ScannedMcap, has_pending_log
+from emag_ros.recordings.storage import IndexedMcap, IndexedStorage, Storage
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +50,6 @@ class Bag:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._is_ros1 = path.is_file() and has_suffix(path, (".bag",))
         self._resources = ExitStack()
         try:
             self._storages = self._open_files()
@@ -59,6 +58,7 @@ class Bag:
             raise
         stored = [topic for storage in self._storages for topic in storage.topics]
         self._types = MessageTypes(stored)
+        self._ros1_topics = {topic.name for topic in stored if topic.is_ros1}
         self.topics = {topic.name: RENAMED_IN_ROS2.get(topic.type, topic.type) for topic in stored}
         self.message_counts: Counter[str] = Counter()
         for topic in stored:
@@ -90,7 +90,15 @@ class Bag:
         if matches:
             raise EmagError(f"{self.path}: several image topics; choose one: {', '.join(matches)}")
         missing = "no colour or grey images" if wanted is None else f"no images on {wanted}"
-        raise EmagError(f"{self.path}: {missing}; image topics: {', '.join(images) or 'none'}")
+        readable = f"image topics: {', '.join(images) or 'none'}"
+        raise EmagError(f"{self.path}: {missing}; {readable}{self._unreadable_topics()}")
+
+    def _unreadable_topics(self) -> str:
+        """For an error: images of other types or, failing those, all that isn't ROS's."""
+        kinds = set(filter(is_unreadable_image_type, self.topics.values()))
+        kinds = kinds or {kind for kind in self.topics.values() if kind.endswith(")")}
+        named = [f"{topic} is {kind}" for topic, kind in self.topics.items() if kind in kinds]
+        return f"; of types that can't be read: {', '.join(named)}" if named else ""
 
     def messages(self, topics: Iterable[str]) -> Iterator[BagMessage]:
         """The messages of `topics`, in the order they were recorded."""
@@ -99,7 +107,7 @@ class Bag:
             try:
                 for topic, log_time_ns, data in storage.messages(wanted):
                     kind = self.topics[topic]
-                    yield BagMessage(topic, kind, log_time_ns, self._to_cdr(data, kind))
+                    yield BagMessage(topic, kind, log_time_ns, self._to_cdr(data, topic))
             except Exception as error:  # noqa: BLE001 - damage raises all sorts in the libraries
                 logger.warning("%s: skipped the rest of a damaged file: %s", self.path, _why(error))
 
@@ -107,10 +115,10 @@ class Bag:
         """Return the message as an object with the fields of its ROS 2 type."""
         return self._types.deserialize(message.cdr, message.type)
 
-    def _to_cdr(self, data: bytes, kind: str) -> bytes:
+    def _to_cdr(self, data: bytes, topic: str) -> bytes:
         with suppress(EmagError, zstandard.ZstdError):
-            if self._is_ros1:
-                return self._types.ros1_to_cdr(data, kind)
+            if topic in self._ros1_topics:
+                return self._types.ros1_to_cdr(data, self.topics[topic])
             compressed = data.startswith(zstandard.FRAME_HEADER)  # CDR starts with a zero
             if compressed and zstandard.frame_content_size(data) <= MAX_RECORD_BYTES:
                 return zstandard.decompress(data, MAX_RECORD_BYTES)
@@ -171,16 +179,19 @@ def _storage_files(path: Path) -> list[Path]:
 
 
 def _open_storage(file: Path, shown_as: Path) -> Storage:
-    if has_pending_log(file):
-        cause = "its write-ahead log is unmerged"
-    else:
+    is_mcap = has_suffix(file, (".mcap",))
+    readers: list[Callable[[Path], Storage]] = [IndexedStorage, *[IndexedMcap] * is_mcap]
+    cause = "its write-ahead log is unmerged" if has_pending_log(file) else ""
+    for reader in [] if cause else readers:
         try:
-            return IndexedStorage(file)
+            return reader(file)
         except Exception as error:
             if isinstance(error, EmagError) or not has_suffix(file, ROS2_SUFFIXES):
                 raise
-            cause = _why(error)
-    storage = CutMcap(file) if has_suffix(file, (".mcap",)) else CutSqlite(file)
+            cause = "it has no end" if is_mcap else _why(error)
+    storage = ScannedMcap(file) if is_mcap else CutSqlite(file)
+    if isinstance(storage, ScannedMcap) and storage.is_whole:
+        return storage
     if not storage.topics:
         storage.close()
         raise EmagError(cause)

@@ -1,5 +1,6 @@
 """The message types of a bag: the standard ones, and those that the bag defines."""
 
+import struct
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,15 +8,19 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
 from emag_ros.core.errors import EmagError
+from emag_ros.recordings.images import PACKET_TYPE, VIDEO_TYPE
 from emag_ros.recordings.storage import StoredTopic
 
-VIDEO_TYPE = "foxglove_msgs/msg/CompressedVideo"
-VIDEO_DEFINITION = "builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format"
-IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage", VIDEO_TYPE)
+# For bags that hold no definitions.
+_DEFINITIONS = {
+    VIDEO_TYPE: "builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format",
+    PACKET_TYPE: "std_msgs/Header header\nint32 width\nint32 height\nstring encoding\n"
+    "uint64 pts\nuint8 flags\nbool is_bigendian\nuint8[] data",
+}
 RENAMED_IN_ROS2 = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
 
 # rosbags' generated code also asserts, and indexes past the end of a short message.
-_BAD_MESSAGE = (SerdeError, TypesysError, AssertionError, IndexError, KeyError)
+_BAD_MESSAGE = (SerdeError, TypesysError, AssertionError, LookupError, ValueError, struct.error)
 
 
 class MessageTypes:
@@ -27,7 +32,7 @@ class MessageTypes:
 
     def __init__(self, topics: Iterable[StoredTopic]) -> None:
         self._store = get_typestore(Stores.ROS2_JAZZY)
-        self._definitions = {VIDEO_TYPE: VIDEO_DEFINITION}
+        self._definitions = dict(_DEFINITIONS)
         self._definitions |= {topic.type: topic.definition for topic in topics if topic.definition}
 
     def deserialize(self, cdr: bytes, type_name: str) -> Any:
@@ -42,7 +47,10 @@ class MessageTypes:
         """Serialize a ROS 1 message as ROS 2 does."""
         try:
             self._register(type_name)
-            return bytes(self._store.ros1_to_cdr(data, type_name))
+            # ROS 1 passes over bytes after the last field, and librealsense puts some there.
+            measure = self._store.get_msgdef(type_name).getsize_ros1_to_cdr
+            length, _ = measure(data, 0, None, 0, self._store)
+            return bytes(self._store.ros1_to_cdr(memoryview(data)[:length], type_name))
         except _BAD_MESSAGE as error:
             raise EmagError(f"{len(data)} bytes are no valid {type_name}") from error
 

@@ -26,7 +26,8 @@ def open_recording(
 ) -> Recording:
     """Open a video, a folder of frames or a bag.
 
-    `topic` chooses among a bag's cameras. `fps` stamps frames that have no time of their own.
+    `topic` chooses the camera: a bag's topic, a video's track from 1, or a pattern for a folder's
+    files. `fps` stamps frames that have no time of their own.
     With `geometry`, a bag's frames carry the calibration, and the depth and pose that it asks for.
     """
     if not 0 < fps <= MAX_RATE:
@@ -35,16 +36,16 @@ def open_recording(
     if is_bag(path):
         from emag_ros.recordings.bag_recording import BagRecording
 
-        return BagRecording(path, topic, geometry)
+        return BagRecording(path, topic, fps, geometry)
     if geometry and geometry.depth_topic:
         raise EmagError(f"{path}: it is not a bag, so it has no {geometry.depth_topic}")
     if path.is_dir():
         from emag_ros.recordings.frame_folder import FrameFolder
 
-        return FrameFolder(path, fps)
+        return FrameFolder(path, fps, topic)
     from emag_ros.recordings.video import Video
 
-    return Video(path, fps)
+    return Video(path, fps, topic)
 
 
 def is_bag(path: Path) -> bool:

@@ -7,6 +7,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,12 @@ from emag_ros.spatial.transforms import TransformTree
 _LOG_PERIOD = 5.0  # seconds between reports of dropped frames
 
 logger = logging.getLogger(__name__)
+
+
+@cache
+def warn_once(message: str) -> None:
+    """Log a warning, however often a recording is opened or a frame gives cause for it."""
+    logger.warning("%s", message)
 
 
 class Picture(NamedTuple):

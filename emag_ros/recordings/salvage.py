@@ -1,4 +1,4 @@
-"""Bag files that were never closed, which rosbags refuses. They are read from front to back."""
+"""Bag files with no index, as after a power loss. They are read from front to back."""
 
 import io
 import sqlite3
@@ -14,11 +14,11 @@ import zstandard
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import EndOfFile
 from mcap.opcode import Opcode
-from mcap.records import Channel, Chunk, McapRecord, Message, Schema
+from mcap.records import Channel, Chunk, Footer, McapRecord, Message, Schema
 from mcap.stream_reader import StreamReader
 
 from emag_ros.core.limits import MAX_RECORD_BYTES
-from emag_ros.recordings.storage import StoredMessage, StoredTopic
+from emag_ros.recordings.storage import StoredMessage, StoredTopic, mcap_topic
 
 _END_OF_DATA = (EndOfFile, EOFError, struct.error)
 # Streams, so that the first part of a chunk can be read without the rest.
@@ -29,11 +29,12 @@ _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
 }
 
 
-class CutMcap:
+class ScannedMcap:
     """An MCAP file with no index, up to its last whole message."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self.is_whole = False
         self._channels: dict[int, Channel] = {}
         schemas: dict[int, Schema] = {}
         counts: Counter[int] = Counter()
@@ -41,20 +42,18 @@ class CutMcap:
             for record in self._records():
                 if isinstance(record, Schema):
                     schemas[record.id] = record
-                elif isinstance(record, Channel) and record.schema_id in schemas:
+                elif isinstance(record, Channel):
                     self._channels[record.id] = record
                 elif isinstance(record, Message):
                     counts[record.channel_id] += 1
+                self.is_whole = isinstance(record, Footer)
         except Exception:  # damage, which `messages` meets again and the bag then reports
             if not counts:
                 raise
-        self.topics = []
-        for channel in self._channels.values():
-            schema = schemas[channel.schema_id]
-            definition = schema.data.decode() if schema.encoding == "ros2msg" else ""
-            self.topics.append(
-                StoredTopic(channel.topic, schema.name, definition, counts[channel.id])
-            )
+        self.topics = [
+            mcap_topic(channel, schemas.get(channel.schema_id), counts[key])
+            for key, channel in self._channels.items()
+        ]
 
     def messages(self, topics: Collection[str]) -> Iterator[StoredMessage]:
         """The messages of `topics`, in the order written."""
@@ -64,7 +63,7 @@ class CutMcap:
                 yield StoredMessage(names[record.channel_id], record.log_time, record.data)
 
     def close(self) -> None:
-        """The file is open only while it is read."""
+        """Do nothing, as the file is open only while it is read."""
 
     def _records(self) -> Iterator[McapRecord]:
         with self._path.open("rb") as file:

@@ -2,6 +2,8 @@
 
 import io
 import warnings
+from pathlib import Path
+from typing import IO
 
 import cv2
 import numpy as np
@@ -17,7 +19,7 @@ _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 
 def decode_still(data: bytes, flags: int) -> Array:
     """`cv2.imdecode`, but refusing an absurd size before memory is taken for it."""
-    check_size(*_declared_size(data))
+    check_size(*_header(io.BytesIO(data), len(data)).size)
     image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     # OpenCV 4.6 returns a JPEG that is cut short, with made-up pixels for the missing part.
     if image is None or (data.startswith(_JPEG_START) and data.rfind(_JPEG_END) < 0):
@@ -27,16 +29,25 @@ def decode_still(data: bytes, flags: int) -> Array:
     return image
 
 
-def _declared_size(data: bytes) -> tuple[int, int]:
+def is_colour(file: Path) -> bool:
+    """Whether an image file has colour channels. One that can't be read is presumed to."""
+    try:
+        with file.open("rb") as stream:
+            return _header(stream, 0).mode in ("RGB", "RGBA", "CMYK", "YCbCr")
+    except (OSError, EmagError):
+        return True
+
+
+def _header(stream: IO[bytes], length: int) -> Image.Image:
     # OpenCV can't read a header alone; Pillow does.
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of sizes that we refuse, and of odd EXIF
-            return Image.open(io.BytesIO(data), formats=_FORMATS).size
+            return Image.open(stream, formats=_FORMATS)
     except Image.DecompressionBombError as error:
         raise EmagError(f"the image declares far more than {MAX_SIDE} pixels a side") from error
     except (OSError, ValueError) as error:
-        raise EmagError(f"{len(data)} bytes that are no JPEG, PNG or other known image") from error
+        raise EmagError(f"{length} bytes that are no JPEG, PNG or other known image") from error
 
 
 class EightBitScaler:

@@ -14,27 +14,27 @@ from emag_ros.ros.dds import NODE_ROOM, own_profile
 
 
 def preprocess() -> int:
-    """The preprocess node."""
+    """Run the preprocess node."""
     return _run(["preprocess"])
 
 
 def forecast() -> int:
-    """The forecast node."""
+    """Run the forecast node."""
     return _run(["forecast"])
 
 
 def both() -> int:
-    """The two in one process, which saves memory and a hop between processes."""
+    """Run the two in one process, which saves memory and a hop between processes."""
     return _run(["preprocess", "forecast"])
 
 
 def speed_scale() -> int:
-    """The speed governor."""
+    """Run the speed governor."""
     return _run(["speed_scale"])
 
 
 def adapters() -> int:
-    """The node that speaks other packages' messages."""
+    """Run the node that speaks other packages' messages."""
     return _run(["adapters"])
 
 
@@ -89,7 +89,7 @@ def _spin(names: Sequence[str], stop: threading.Event) -> None:
 
 
 def _node(name: str) -> Any:
-    """Imports only that node's libraries."""
+    """Make a node, importing only its own libraries."""
     module = importlib.import_module(f"emag_ros.ros.{name}_node")
     return getattr(module, f"{name.title().replace('_', '')}Node")()
 

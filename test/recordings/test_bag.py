@@ -4,7 +4,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from mcap.writer import CompressionType, Writer
+from mcap.writer import CompressionType, IndexType, Writer
 from media import (
     ROS1,
     ROS2,
@@ -15,6 +15,7 @@ from media import (
     write_bag,
     write_messages,
 )
+from rosbags import rosbag1
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from emag_ros.core.errors import EmagError
@@ -53,12 +54,13 @@ def cut(file, fraction):
     file.write_bytes(file.read_bytes()[: int(file.stat().st_size * fraction)])
 
 
-def write_mcap(path, payloads, **options):
+def write_mcap(path, payloads, profile="ros2", encoding="cdr", kind=IMAGE, **options):
     """A bare MCAP file of `Image`s with no definitions, by the format's own library."""
     with path.open("wb") as file:
         writer = Writer(file, **options)
-        writer.start("ros2")
-        channel = writer.register_channel("/camera", "cdr", writer.register_schema(IMAGE, "", b""))
+        writer.start(profile)
+        schema = writer.register_schema(kind, "", b"") if kind else 0
+        channel = writer.register_channel("/camera", encoding, schema)
         for stamp, payload in zip(STAMPS, payloads, strict=True):
             writer.add_message(channel, stamp, payload, stamp)
         writer.finish()
@@ -86,6 +88,49 @@ def test_a_ros1_bag(tmp_path):
 @pytest.mark.parametrize("compression", CompressionType)
 def test_mcap_without_definitions(tmp_path, compression):
     assert_whole(write_mcap(tmp_path / "a.mcap", serialized(FRAMES), compression=compression))
+
+
+def serialized_as_ros1(images):
+    messages = (image_message(*pair, store=ROS1) for pair in zip(images, STAMPS, strict=True))
+    return [bytes(ROS1.serialize_ros1(message, IMAGE)) for message in messages]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"use_chunking": False},
+        {"use_statistics": False},
+        {"repeat_schemas": False},
+        {"repeat_channels": False, "index_types": IndexType.NONE},
+    ],
+)
+def test_an_mcap_of_any_profile_is_read_and_not_called_damaged(tmp_path, caplog, options):
+    assert_whole(write_mcap(tmp_path / "a.mcap", serialized(FRAMES), "", **options))
+    ros1 = serialized_as_ros1(FRAMES)
+    assert_whole(
+        write_mcap(tmp_path / "b.mcap", ros1, "ros1", "ros1", "sensor_msgs/Image", **options)
+    )
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    ("profile", "encoding", "kind"),
+    [("", "protobuf", "foxglove.RawImage"), ("x", "json", None), ("ros2", "json", IMAGE)],
+)
+def test_an_mcap_in_another_encoding_is_refused_for_that(tmp_path, caplog, profile, encoding, kind):
+    with pytest.raises(EmagError, match=rf"/camera is {kind or 'no schema'} \({encoding}\)"):
+        open_recording(write_mcap(tmp_path / "a.mcap", [b"{}"] * 10, profile, encoding, kind))
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("extra", [4, 9])
+def test_bytes_after_a_ros1_message_are_passed_over(tmp_path, extra):
+    with rosbag1.Writer(tmp_path / "viewer.bag") as writer:
+        connection = writer.add_connection("/Color_0/image/data", IMAGE, typestore=ROS1)
+        for stamp, data in zip(STAMPS, serialized_as_ros1(FRAMES), strict=True):
+            writer.write(connection, stamp, data + bytes(extra))
+    assert_whole(tmp_path / "viewer.bag")
 
 
 def test_sqlite_without_definitions(tmp_path):
@@ -170,6 +215,25 @@ def test_stamps_are_the_headers_or_else_the_log_time(tmp_path):
     frames = read(write_messages(tmp_path / "a", messages))
     assert [frame.stamp_ns for frame in frames] == [9, 9, 5, 103]
     assert frames[0].frame_id == "head"
+
+
+@pytest.mark.parametrize(
+    ("stamps", "log_times", "expected"),
+    [
+        ([7] * 5, [100, 110, 120, 130, 140], [100, 110, 120, 130, 140]),
+        ([1, 11, 11, 11, 11, 11, 61], range(100, 170, 10), [1, 11, 11, 11, 41, 51, 61]),
+        ([0] * 4, [5] * 4, [5, 5 + 10**8, 5 + 2 * 10**8, 5 + 3 * 10**8]),
+    ],
+)
+def test_stuck_stamps_give_way_to_the_log_time_and_then_to_fps(
+    tmp_path, caplog, stamps, log_times, expected
+):
+    images = (image_message(FRAMES[0], stamp) for stamp in stamps)
+    bag = write_messages(
+        tmp_path / "a", [("/camera", *row) for row in zip(log_times, images, strict=True)]
+    )
+    assert [frame.stamp_ns for frame in open_recording(bag, fps=10)] == expected
+    assert caplog.text.count("zero or stuck") == 1
 
 
 def test_foxglove_video_from_its_first_key_frame(tmp_path):

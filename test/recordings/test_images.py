@@ -23,7 +23,7 @@ def raw(pixels, encoding, /, padding=0, **fields):
     rows = np.pad(rows, [(0, 0), (0, padding)], constant_values=255)
     defaults = {
         "encoding": encoding,
-        "height": HEIGHT if encoding.startswith("nv") else pixels.shape[0],
+        "height": HEIGHT if encoding.startswith(("nv", "i4", "yv")) else pixels.shape[0],
         "width": pixels.shape[1],
         "step": rows.shape[1],
         "is_bigendian": int(pixels.dtype.byteorder == ">"),
@@ -52,6 +52,7 @@ def interleave(first, second):
 
 
 CHROMA_422 = interleave(U, V).repeat(2, axis=0)
+CHROMA_444 = np.dstack([U, V]).repeat(2, axis=0).repeat(2, axis=1)
 NV12 = np.vstack([Y, interleave(U, V)])
 ENCODINGS = {  # the pixels sent, the picture expected, and what the encoding may lose
     "bgr8": (BGR, BGR, 0),
@@ -70,15 +71,23 @@ ENCODINGS = {  # the pixels sent, the picture expected, and what the encoding ma
     "yuv422_yuy2": (np.dstack([Y, CHROMA_422]), BGR, 2),
     "yuyv": (np.dstack([Y, CHROMA_422]), BGR, 2),
     "nv12": (NV12, BGR, 2),
+    "nv24": (np.vstack([Y, CHROMA_444.reshape(-1, WIDTH)]), BGR, 2),
+    "i420": (I420, BGR, 2),
+    "yv12": (np.vstack([Y, V.reshape(-1, WIDTH), U.reshape(-1, WIDTH)]), BGR, 2),
     "nv21": (np.vstack([Y, interleave(V, U)]), BGR, 2),
 }
 
 
-@pytest.mark.parametrize("padding", [0, 7])
+@pytest.mark.parametrize("padding", [0, 6])
 @pytest.mark.parametrize("encoding", ENCODINGS)
 def test_every_encoding_gives_the_picture(encoding, padding):
     pixels, expected, loss = ENCODINGS[encoding]
-    image = ImageDecoder().decode(raw(pixels, encoding, padding))
+    message = raw(pixels, encoding, padding)
+    if encoding in ("nv24", "i420", "yv12"):
+        chroma = pixels[HEIGHT:].reshape(HEIGHT, -1)  # its rows are padded in proportion
+        padded = np.pad(chroma, [(0, 0), (0, padding * chroma.shape[1] // WIDTH)])
+        message.data = message.data[: HEIGHT * message.step] + padded.tobytes()
+    image = ImageDecoder().decode(message)
     assert image.dtype == np.uint8
     assert image.flags.c_contiguous
     assert difference(image, expected) <= loss
@@ -118,6 +127,46 @@ def test_mono16_neither_flickers_nor_stays_dark_after_a_stray_value():
 @pytest.mark.parametrize(("suffix", "loss"), [(".jpg", 2), (".png", 0)])
 def test_compressed_images_whatever_the_format_says(label, suffix, loss):
     assert difference(ImageDecoder().decode(compressed(encode(suffix), label)), BGR) <= loss
+
+
+@pytest.mark.parametrize(
+    ("label", "stored", "expected"),
+    [
+        ("bayer_rggb8; png compressed ", bayer("rggb"), BGR),
+        ("bayer_gbrg8; png compressed bayer_gbrg8", bayer("gbrg"), BGR),
+        ("bayer_bggr16; png", bayer("bggr").astype(np.uint16) << 4, BGR),
+        ("bayer_rggb8; png compressed bgr8", BGR, BGR),
+        ("bayer_rggb8; png compressed ", BGR, BGR),
+        ("bayer_rggb8; png compressed mono8", GREY, GREY_AS_BGR),
+        ("rgb8; png compressed rgb8", BGR[..., ::-1], BGR),
+        ("bgr8; png compressed rgb8", BGR[..., ::-1], BGR),
+        ("rgb8; png compressed ", BGR[..., ::-1], BGR),
+        ("rgb8", BGR, BGR),
+    ],
+)
+def test_the_format_says_how_the_channels_are_stored(label, stored, expected):
+    assert (
+        difference(ImageDecoder().decode(compressed(encode(".png", stored), label)), expected) <= 1
+    )
+
+
+def test_colour_that_the_transport_has_lost_is_reported_once(caplog):
+    for _ in range(2):
+        ImageDecoder().decode(
+            compressed(encode(".jpg", GREY), "yuv422_yuy2; jpeg compressed mono8")
+        )
+    assert caplog.messages == [
+        "image_transport has compressed yuv422_yuy2 to grey; use the raw topic"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "data"),
+    [("mjpeg", encode(".jpg")), ("h264", encode_stream([BGR])[0])],
+    ids=["still", "video"],
+)
+def test_compressed_data_in_a_raw_message(encoding, data):
+    assert difference(ImageDecoder().decode(raw(BGR, encoding, data=data, step=0)), BGR) < 3
 
 
 @pytest.mark.parametrize("pixels", [GREY, GREY.astype(np.uint16) << 2])

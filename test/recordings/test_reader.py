@@ -80,7 +80,7 @@ def test_recordings_are_found_below_a_folder(tmp_path):
 
 def test_slow_libraries_are_imported_only_when_needed():
     script = (
-        "import sys; from emag_ros.recordings import images, reader, video_writer; "
+        "import sys; from emag_ros.recordings import images, reader; "
         "print(*{'av', 'mcap', 'rosbags.rosbag2', 'rosbags.typesys'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []

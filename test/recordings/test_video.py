@@ -1,3 +1,5 @@
+import struct
+
 import av
 import numpy as np
 import pytest
@@ -44,9 +46,40 @@ def test_a_variable_rate_is_kept_and_starts_at_zero(tmp_path, caplog, name):
     assert not caplog.records
 
 
-def test_a_stream_without_times_takes_fps(tmp_path):
-    frames = read(write_video(tmp_path / "a.h264", FRAMES[:3]), fps=10)
+@pytest.mark.parametrize(("name", "codec"), [("a.h264", "libx264"), ("a.mjpeg", "mjpeg")])
+def test_a_stream_without_times_takes_fps(tmp_path, name, codec):
+    frames = read(write_video(tmp_path / name, FRAMES[:3], codec=codec), fps=10)
     assert [frame.stamp for frame in frames] == [0, 0.1, 0.2]
+
+
+@pytest.mark.parametrize("across", [1, -1])
+@pytest.mark.parametrize("down", [1, -1])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_any_display_matrix_gives_what_a_player_shows(tmp_path, transposed, down, across):
+    path = write_video(tmp_path / "a.mp4", FRAMES[:2])
+    a, b, c, d = (0, down, across, 0) if transposed else (across, 0, 0, down)
+    data = bytearray(path.read_bytes())
+    struct.pack_into(">5i", data, data.rindex(b"tkhd") + 44, a << 16, b << 16, 0, c << 16, d << 16)
+    path.write_bytes(data)
+    expected = FRAMES[1].transpose(1, 0, 2) if transposed else FRAMES[1]
+    assert difference(read(path)[1].image, expected[::down, ::across]) < 3
+
+
+def test_the_first_of_two_tracks_is_read_unless_the_other_is_chosen(tmp_path, caplog):
+    pictures = [FRAMES[0], picture(59, 192, 128)]
+    with av.open(str(path := tmp_path / "a.mp4"), "w") as container:
+        streams = [container.add_stream("mpeg4", width=p.shape[1], height=len(p)) for p in pictures]
+        for stream, image in zip(streams, pictures, strict=True):
+            for _ in range(3):
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="bgr24")))
+    for topic, index in [(None, 0), ("/for/a/bag", 0), ("2", 1)]:
+        assert [frame.image.shape for frame in read(path, topic=topic)] == [
+            pictures[index].shape
+        ] * 3
+    (line,) = caplog.messages
+    assert "first of 2 video tracks; --topic 2" in line
+    with pytest.raises(EmagError, match="no video track 3"):
+        open_recording(path, "3")
 
 
 @pytest.mark.parametrize("degrees", [90, 180, -90])

@@ -14,7 +14,8 @@ from lifecycle_msgs.msg import State
 from lifecycle_msgs.srv import GetState
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 from rig import rig
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import String
 
 from emag_ros.recordings.reader import open_recording
 
@@ -71,19 +72,25 @@ def test_a_signal_stops_the_nodes_cleanly(stop):
         assert (nodes.communicate(timeout=20)[1], nodes.returncode) == ("", 0)
 
 
-def test_silence_is_reported_with_the_topics_that_do_exist(capfd):
+def test_silence_is_reported_with_its_likely_cause(capfd):
     log = []
 
-    def warned():
+    def warned(text):
         log.append(capfd.readouterr().err)
-        return "exist: /elsewhere/image" in "".join(log)
+        return text in "".join(log)
 
-    with rig() as nodes:
+    with rig(one_process=True) as nodes:
+        topic = f"{nodes.namespace}/cam/image_raw"
         nodes.node.create_publisher(Image, "/elsewhere/image", 1)
-        nodes.wait_until(warned, "the warning")
+        foreign = nodes.node.create_publisher(String, topic, 1)
+        nodes.wait_until(lambda: warned("exist: /elsewhere/image"), "the other topics")
+        nodes.wait_until(lambda: warned(f"{topic} is std_msgs/msg/String"), "the type")
+        nodes.node.destroy_publisher(foreign)
+        nodes.node.create_publisher(CompressedImage, f"{topic}/compressed", qos_profile_sensor_data)
+        nodes.wait_until(lambda: warned("nothing arrives; large best-effort"), "the advice")
         status, _ = nodes.diagnostics("preprocess")
     assert (status.level, status.hardware_id) == (DiagnosticStatus.ERROR, socket.gethostname())
-    assert f"no image on {nodes.namespace}/cam/image_raw" in "".join(log)
+    assert f"no image on {topic}" in "".join(log)
 
 
 def test_two_wearers_run_side_by_side(images):

@@ -1,8 +1,10 @@
 """Replays a recording onto topics at its own pace, with `/clock`."""
 
+import array
 import logging
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,7 @@ from tqdm import tqdm
 from emag_ros.core.errors import EmagError
 from emag_ros.core.topics import info_topic_beside
 from emag_ros.recordings.bag import Bag
+from emag_ros.recordings.images import header_of, label_of
 from emag_ros.recordings.reader import is_bag, open_recording
 from emag_ros.ros.wiring.messages import MESSAGES, message_class
 from emag_ros.ros.wiring.parameters import DEFAULT_IMAGE_TOPIC
@@ -35,10 +38,21 @@ class _Item:
 
 
 class Player:
-    """`image_topic` is where the images go: in a bag, that topic's, or else its one camera's."""
+    """Publishes the camera that `camera` chooses, as for `open_recording`, on `image_topic`.
 
-    def __init__(self, node: Any, path: Path, image_topic: str | None, fps: float = 30.0) -> None:
-        self._node, self._path, self._fps = node, path, fps
+    By default that is a bag's own `image_topic`, or else its one camera.
+    """
+
+    def __init__(
+        self,
+        node: Any,
+        path: Path,
+        image_topic: str | None,
+        fps: float = 30.0,
+        camera: str | None = None,
+    ) -> None:
+        self._node, self._path, self._fps, self._camera = node, path, fps, camera
+        self._rewrapped = ""  # a bag's topic whose type is not installed
         self._routes: list[tuple[str, str]] = []  # a bag's topic, and the one that it goes out on
         image_topic = image_topic and resolve(node, image_topic)
         if is_bag(path):
@@ -46,7 +60,7 @@ class Player:
         else:
             self.image_topic = image_topic or DEFAULT_IMAGE_TOPIC
             types = {self.image_topic: "sensor_msgs/msg/Image"}
-            with open_recording(path, fps=fps) as recording:
+            with open_recording(path, camera, fps) as recording:
                 self._frame_count = recording.frame_count
         self._publishers = {
             topic: node.create_publisher(message_class(kind), topic, _qos(topic))
@@ -55,7 +69,7 @@ class Player:
         self._clock = node.create_publisher(Clock, "/clock", 10)
 
     def wait_for_subscribers(self, others: Sequence[Sequence[str]] = ()) -> None:
-        """Until the images have a subscriber, and in each list of `others`, some topic has too."""
+        """Wait until the images have a subscriber, and so has a topic in each of `others`."""
         _log.info("waiting for a subscriber to %s", self.image_topic)
         images = self._publishers[self.image_topic]
         while not (
@@ -88,37 +102,47 @@ class Player:
         """Choose what goes out where, and return those topics' types."""
         with Bag(self._path) as bag:
             named = [t for t in (image_topic, f"{image_topic}/compressed") if t in bag.topics]
-            source = bag.image_topic(named[0] if named else None)
-            self.image_topic = source if named or not image_topic else image_topic
+            source = bag.image_topic(self._camera or (named[0] if named else None))
+            self.image_topic = source if source in named or not image_topic else image_topic
             self._frame_count = bag.message_counts[source]
-            if not _is_installed(bag.topics[source]):
-                raise EmagError(
-                    f"{self._path}: {source} is {bag.topics[source]}, which is not installed"
-                )
+            types = dict(bag.topics)
+            if not _is_installed(types[source]):
+                self._rewrapped, types[source] = source, "sensor_msgs/msg/CompressedImage"
             renamed = {
                 source: self.image_topic,
                 info_topic_beside(source): info_topic_beside(self.image_topic),
             }
-            for topic, kind in bag.topics.items():
+            for topic, kind in types.items():
                 if topic == source or kind in _COMPANIONS or bag.holds_depth(topic):
                     if _is_installed(kind):
                         self._routes.append((topic, renamed.get(topic, topic)))
                     else:
                         _log.warning("left out %s, as %s is not installed", topic, kind)
-            return {goal: bag.topics[topic] for topic, goal in self._routes}
+            return {goal: types[topic] for topic, goal in self._routes}
 
     def _items(self) -> Iterator[_Item]:
         if self._routes:
             goals = dict(self._routes)
             with Bag(self._path) as bag:
                 for message in bag.messages(goals):
-                    yield _Item(goals[message.topic], message.log_time_ns, message.cdr)
+                    with suppress(EmagError):  # a damaged one, which the nodes would drop too
+                        is_foreign = message.topic == self._rewrapped
+                        sent = _compressed(bag.deserialize(message)) if is_foreign else message.cdr
+                        yield _Item(goals[message.topic], message.log_time_ns, sent)
             return
-        with open_recording(self._path, fps=self._fps) as recording:
+        with open_recording(self._path, self._camera, self._fps) as recording:
             for frame in recording:
                 header = MESSAGES.header(frame.stamp_ns, frame.frame_id)
                 image = MESSAGES.image(header, frame.image, "bgr8")
                 yield _Item(self.image_topic, frame.stamp_ns, image)
+
+
+def _compressed(video: Any) -> Any:
+    """Another package's video packet, as a `CompressedImage`."""
+    header, data = MESSAGES.header(*header_of(video)), array.array("B", bytes(video.data))
+    return message_class("sensor_msgs/CompressedImage")(
+        header=header, format=label_of(video), data=data
+    )
 
 
 def _qos(topic: str) -> Any:

@@ -10,7 +10,7 @@ from emag_ros.ros.wiring.messages import message_class
 
 
 def relay(type_name: str, topic: str, answers: str) -> None:
-    """Until SIGTERM."""
+    """Answer each image until SIGTERM."""
     with own_profile(NODE_ROOM):
         rclpy.init(args=[])
         node = rclpy.create_node("relay")

@@ -13,7 +13,7 @@ from emag_ros.ros.dds import CAMERA_ROOM, own_profile
 
 @contextmanager
 def command_node(name: str) -> Iterator[Any]:
-    """A node in a context of its own. Spin it with `node.executor.spin_once`."""
+    """Make a node in a context of its own. Spin it with `node.executor.spin_once`."""
     context = rclpy.Context()
     with own_profile(CAMERA_ROOM):
         context.init(args=[])

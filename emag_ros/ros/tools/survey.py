@@ -7,19 +7,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import rclpy
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from emag_ros.core.camera import Camera
 from emag_ros.core.errors import EmagError
 from emag_ros.core.topics import info_topic_beside, is_rectified
 from emag_ros.messages.reading import nanoseconds
-from emag_ros.recordings.images import ImageDecoder, is_depth
+from emag_ros.recordings.images import IMAGE_TYPES, ImageDecoder, is_depth, label_of
+from emag_ros.ros.dds import lossy_advice
 from emag_ros.ros.tools.probe import Probe
 from emag_ros.ros.tools.session import command_node
 from emag_ros.ros.wiring.messages import message_class
 from emag_ros.ros.wiring.subscriptions import (
-    IMAGE_TYPES,
-    LOSSY_ADVICE,
     image_topics,
     is_lossy,
     offer_on,
@@ -29,7 +28,7 @@ _OPTIONAL = {
     "emag_ros.msg": "no node can start: source your workspace, or pip install ./pip_ros",
     "launch_ros": "use emag run in place of ros2 launch",
 }
-_DISCOVERY_SECONDS = 3.5  # Fast DDS may miss a peer until its next announcement, 3 s on
+_DISCOVERY_SECONDS = 3.5  # with a user's profile, Fast DDS may miss a peer for 3 s
 _SLOWEST_USEFUL_RATE = 10.0
 
 
@@ -78,15 +77,15 @@ def _describe_camera(
         yield f"{topic}: install the package that has {type_name}"
         return
     listen, any_camera = probe.node.create_subscription, ReliabilityPolicy.BEST_EFFORT
+    info_type, info_topic = message_class("sensor_msgs/CameraInfo"), info_topic_beside(topic)
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     subscriptions = [
         listen(kind, topic, heard.take, QoSProfile(depth=10, reliability=reliability)),
-        listen(
-            message_class("sensor_msgs/CameraInfo"),
-            info_topic_beside(topic),
-            info.take,
-            QoSProfile(depth=1, reliability=any_camera),
-        ),
+        listen(info_type, info_topic, info.take, QoSProfile(depth=1, reliability=any_camera)),
     ]
+    offers = probe.node.get_publishers_info_by_topic(info_topic)
+    if any(each.qos_profile.durability == latched.durability for each in offers):
+        subscriptions.append(listen(info_type, info_topic, info.take, latched))
     probe.spin_for(seconds)
     for subscription in subscriptions:
         probe.node.destroy_subscription(subscription)
@@ -95,13 +94,12 @@ def _describe_camera(
     if message is None:
         yield f"{topic}: {type_name}, {qos}, nothing arrived in {seconds:g} s"
     else:
-        encoding = message.encoding if hasattr(message, "encoding") else message.format
-        yield f"{topic}: {encoding}, {heard.count / seconds:.0f} Hz, {qos}"
+        yield f"{topic}: {label_of(message)}, {heard.count / seconds:.0f} Hz, {qos}"
         yield from (f"  {advice}" for advice in _advice(topic, message, info.last))
         if heard.count / seconds < _SLOWEST_USEFUL_RATE:
             yield f"  under {_SLOWEST_USEFUL_RATE:g} Hz, forecasts lose the hand's fresh velocity"
     if is_lossy(reliability, len(message.data) if message else sys.maxsize):
-        yield f"  {LOSSY_ADVICE}"
+        yield f"  {lossy_advice(rclpy.get_rmw_implementation_identifier())}"
 
 
 def _advice(topic: str, message: Any, info: Any) -> Iterator[str]:

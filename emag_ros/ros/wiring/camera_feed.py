@@ -2,22 +2,27 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from std_msgs.msg import Header
+import rclpy
+from rclpy.qos import ReliabilityPolicy
 
 from emag_ros.core.arrays import Array
 from emag_ros.core.errors import EmagError
-from emag_ros.recordings.images import ImageDecoder, video_codec
+from emag_ros.recordings.images import (
+    IMAGE_TYPES,
+    ImageDecoder,
+    header_of,
+    is_unreadable_image_type,
+    video_codec,
+)
+from emag_ros.recordings.recording import Picture
+from emag_ros.ros.dds import lossy_advice
 from emag_ros.ros.wiring.base import QUEUE_DEPTH, EmagNode
 from emag_ros.ros.wiring.diagnostics import STALE_SECONDS
-from emag_ros.ros.wiring.subscriptions import (
-    IMAGE_TYPES,
-    LOSSY_ADVICE,
-    MatchingSubscription,
-    image_topics,
-    resolve,
-)
+from emag_ros.ros.wiring.messages import MESSAGES
+from emag_ros.ros.wiring.subscriptions import MatchingSubscription, image_topics, offer_on, resolve
 
 _IDLE = 0.003  # seconds; a message that comes sooner after our work was waiting in the queue
 
@@ -34,21 +39,23 @@ class CameraFeed:
     ) -> None:
         self._node, self._on_frame = node, on_frame
         self._topic = resolve(node, topic)
+        self._candidates = [self._topic, f"{self._topic}/compressed"]
+        self._advice = lossy_advice(rclpy.get_rmw_implementation_identifier())
         self._decoder = ImageDecoder()
         self._waiting: list[Any] = []
         self._waiting_at_last_look = 0
         self._finished_at = 0.0
-        self._topics_named = ""
+        self._cause_named = ""
         self._look_again = node.create_guard_condition(self._process_once_drained)
         node.while_active.callback(node.destroy_guard_condition, self._look_again)
         self._subscription = MatchingSubscription(
-            node, [topic, f"{self._topic}/compressed"], IMAGE_TYPES, self._receive
+            node, [topic, self._candidates[1]], IMAGE_TYPES, self._receive
         )
         node.every(0.5, self._warn_if_silent)
 
     def _receive(self, message: Any) -> None:
         if self._subscription.may_lose(message):
-            self._node.get_logger().warning(LOSSY_ADVICE, once=True)
+            self._node.get_logger().warning(self._advice, once=True)
         self._waiting.append(message)
         if len(self._waiting) == 1 and time.monotonic() - self._finished_at > _IDLE:
             self._process()
@@ -67,32 +74,51 @@ class CameraFeed:
         began = time.monotonic()
         (*late, newest), self._waiting, self._waiting_at_last_look = self._waiting, [], 0
         self._node.diagnostics.count("dropped", len(late))
+        for message in filter(video_codec, late):  # later frames are coded against these
+            with suppress(EmagError):
+                self._decoder.pictures(message, *header_of(message))
         try:
-            for message in filter(video_codec, late):  # later frames are coded against these
-                self._decoder.decode(message)
-            if (image := self._decoder.decode(newest)) is not None:
-                self._on_frame(_header(newest), image, began)
+            if picture := self._newest_picture(newest):
+                self._on_frame(
+                    MESSAGES.header(picture.stamp_ns, picture.frame_id), picture.image, began
+                )
         except EmagError as error:
             self._node.diagnostics.refuse("a frame", error)
         self._finished_at = time.monotonic()
 
+    def _newest_picture(self, message: Any) -> Picture | None:
+        """None while a video stream holds its pictures back."""
+        stamp_ns, frame_id = header_of(message)
+        if stamp_ns < 0:
+            raise EmagError(f"stamp.sec is {stamp_ns // 10**9}: rclpy's times can't be negative")
+        *earlier, last = self._decoder.pictures(message, stamp_ns, frame_id) or [None]
+        self._node.diagnostics.count("skipped", len(earlier))
+        if isinstance(last, EmagError):
+            raise last
+        return last
+
     def _warn_if_silent(self) -> None:
-        """Once a silence, and again if the topics change: discovery can itself take seconds."""
-        silent = self._node.diagnostics.silent_for > STALE_SECONDS
-        existing = ", ".join(image_topics(self._node) or ["none"]) if silent else ""
-        if existing and existing != self._topics_named:
+        """Warn once a silence, and again if its cause changes: discovery can take seconds."""
+        silent_for = self._node.diagnostics.silent_for
+        cause = self._cause_of_silence() if silent_for > STALE_SECONDS else ""
+        if cause and cause != self._cause_named:
             self._node.get_logger().warning(
-                f"no image on {self._topic} for {self._node.diagnostics.silent_for:.0f} s; "
-                f"image topics that exist: {existing}"
+                f"no image on {self._topic} for {silent_for:.0f} s; {cause}"
             )
-        self._topics_named = existing
+        self._cause_named = cause
 
-
-def _header(message: Any) -> Any:
-    # Foxglove's video has a header's fields loose.
-    header = getattr(message, "header", None) or Header(
-        stamp=message.timestamp, frame_id=message.frame_id
-    )
-    if header.stamp.sec < 0:
-        raise EmagError(f"stamp.sec is {header.stamp.sec}: rclpy's times can't be negative")
-    return header
+    def _cause_of_silence(self) -> str:
+        offers = filter(
+            None, (offer_on(self._node, each, IMAGE_TYPES) for each in self._candidates)
+        )
+        if offer := next(offers, None):
+            is_lossy = offer[1] == ReliabilityPolicy.BEST_EFFORT
+            return f"it has a publisher, but nothing arrives{f'; {self._advice}' * is_lossy}"
+        unreadable = [
+            f"; {topic} is {kind}, which can't be read"
+            for topic, kinds in self._node.get_topic_names_and_types()
+            for kind in kinds
+            if kind not in IMAGE_TYPES and (topic == self._topic or is_unreadable_image_type(kind))
+        ]
+        existing = ", ".join(image_topics(self._node) or ["none"])
+        return f"image topics that exist: {existing}{''.join(unreadable)}"

@@ -54,7 +54,7 @@ class Diagnostics:
         self._age = (self._node.get_clock().now().nanoseconds - nanoseconds(stamp)) / 1e9
 
     def publish(self) -> None:
-        """Report."""
+        """Publish the status, and begin the next period."""
         now = time.monotonic()
         recent = {what: total - self._reported[what] for what, total in self._totals.items()}
         values = {
