@@ -143,7 +143,7 @@ def _settings(options: argparse.Namespace) -> dict[str, Any]:
     settings = {}
     for node, kind in NODES.items():
         values = from_file.get(node, {}) | own_values(node, given)
-        declared = kind.declarations()
+        declared = kind.declarations(values)
         settings[node] = kind().updated({name: values[name] for name in values if name in declared})
     return settings
 

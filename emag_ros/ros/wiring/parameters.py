@@ -100,7 +100,7 @@ def own_values(node: str, given: dict[str, Any], *, shared: bool = True) -> dict
 
     If they are `shared` with other nodes, a name is refused only if it is a slip for one of ours.
     """
-    own = NODES[node].declarations()
+    own = NODES[node].declarations(given)
     for_ros = {name: value for name, value in given.items() if name.split(".")[0] in _ROS_OWN}
     names = [name for name in given if name not in for_ros]
     if shared:
@@ -152,7 +152,7 @@ def read_parameter_file(path: Path, namespace: str) -> dict[str, dict[str, Any]]
 
 
 def _all_names(given: Iterable[str]) -> list[str]:
-    return [name for kind in NODES.values() for name in kind.declarations()]
+    return [name for kind in NODES.values() for name in kind.declarations(given)]
 
 
 def _resembles(name: str, known: list[str]) -> bool:
