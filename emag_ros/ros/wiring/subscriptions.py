@@ -11,18 +11,10 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from emag_ros.core.errors import EmagError
+from emag_ros.recordings.images import IMAGE_TYPES
 from emag_ros.ros.wiring.base import QUEUE_DEPTH, EmagNode
 from emag_ros.ros.wiring.messages import message_class
 
-IMAGE_TYPES = (
-    "sensor_msgs/msg/Image",
-    "sensor_msgs/msg/CompressedImage",
-    "foxglove_msgs/msg/CompressedVideo",
-)
-LOSSY_ADVICE = (
-    "large best-effort images are often lost: make the camera reliable or compressed, or start it "
-    "with FASTRTPS_DEFAULT_PROFILES_FILE set to emag_ros's config/large_images.xml"
-)
 _SHARED_MEMORY_BYTES = 2**19  # of a Fast DDS sender, by default
 _LOOK_PERIOD = 0.1  # seconds
 
@@ -107,7 +99,7 @@ def offer_on(node: Any, topic: str, types: Sequence[str]) -> tuple[str, Any] | N
 
 
 def is_lossy(reliability: Any, message_bytes: int) -> bool:
-    """Whether such messages are often lost. Only the sender can mend that: see LOSSY_ADVICE."""
+    """Whether such messages are often lost. Only the sender can mend that."""
     return bool(
         reliability == ReliabilityPolicy.BEST_EFFORT and message_bytes > _SHARED_MEMORY_BYTES
     )
