@@ -122,7 +122,7 @@ class MetricForecaster:
 
     def _locator(self, camera: Camera) -> Locator:
         if self._located_by is None or self._located_by[0] != camera:
-            self._located_by = camera, Locator(camera)
+            self._located_by = camera, Locator(camera, self._settings.hand_size, self._tags)
         return self._located_by[1]
 
 

@@ -1,102 +1,245 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
-from scenes import RATE, SIZE, camera_info
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scenes import RATE, SIZE, observed
 
+from emag_ros.core.boxes import centres
 from emag_ros.core.camera import Camera
-from emag_ros.core.pose import pose_matrix
+from emag_ros.core.errors import EmagError
+from emag_ros.core.observation import ObservedHand
+from emag_ros.core.pose import HeadPose, pose_matrix
+from emag_ros.forecasting.forecast import Forecast, Hand, Status, Waypoint
 from emag_ros.forecasting.locator import Locator
-from emag_ros.spatial.depth import RangeTrack, read_hand_depth
+from emag_ros.spatial.sheet import Sheet
+from emag_ros.spatial.tags import TagMap
 
-BOX = np.array([0.4, 0.4, 0.6, 0.6])
-
-
-def bench_with_hand(hand_depth, holes=0.0):
-    """A tilted bench near 0.8 m, behind a forearm and a hand with gaps between its fingers."""
-    depth = np.tile(np.linspace(0.9, 0.7, 200, dtype=np.float32)[:, None], 200)
-    depth[100:, 90:110] = hand_depth
-    depth[80:100, 84:116][:, np.arange(32) % 8 < 5] = hand_depth
-    depth[np.random.default_rng(0).random(depth.shape) < holes] = np.nan
-    return depth
+CAMERA = Camera.from_fov(75, SIZE)
+AHEAD = np.array([0, 0, 0.5])
+DOWN = pose_matrix((0, 0, 0.55), (1, 0, 0, 0))  # a camera that looks straight at the bench
+TAGS = TagMap("base_link", Sheet().tags(np.eye(4)))
 
 
-@pytest.fixture
-def locator(scene):
-    return Locator(Camera.from_info(camera_info(scene.camera_matrix, SIZE), SIZE))
+class Wearer:
+    """Shows a Locator a right hand, frame by frame. Its forecast is to stay put."""
+
+    def __init__(self, **options):
+        self.locator, self.frames = Locator(CAMERA, **options), 0
+
+    def shows(self, point=AHEAD, size=0.135, depth=None, pose=None, frames=1, unseen_for=0.0):
+        """`depth` is "hand" for a depth image that shows it, or a bare bench's distance."""
+        (pixel,) = CAMERA.project(np.array([point]))
+        half = (
+            size
+            / 2
+            / np.linalg.norm(point)
+            / np.linalg.norm(CAMERA.rays(pixel[None])[1][0], axis=0)
+        )
+        box = np.clip([*pixel - half, *pixel + half], 0, SIZE * 2)
+        image = None if depth is None else np.full(SIZE[::-1], 1.1 if depth == "hand" else depth)
+        if depth == "hand":
+            x1, y1, x2, y2 = box.astype(int)
+            image[y1:y2, x1:x2] = point[2] * (1 - 0.025 / np.linalg.norm(point))
+        xy, spread = tuple(centres(box)), (4, 0, 4)
+        path = tuple(Waypoint(dt, xy, spread, xy, spread, 1) for dt in (0.25, 1.0))
+        hand = Hand(tuple(box), 1, xy, unseen_for, path)
+        for _ in range(frames):
+            self.frames += 1
+            time = self.frames / RATE
+            seen = replace(observed(time), hands=(None, ObservedHand(box, 1, unseen_for)))
+            self.locator.measure(seen, image, pose)
+            forecast = Forecast(0, time, SIZE, Status.OK, None, (), None, hand, ())
+            self.forecast = self.locator.locate(forecast, pose)
+        return self.forecast.right
 
 
-@pytest.mark.parametrize("holes", [0, 0.3, 0.7])
-def test_depth_is_the_hands_and_not_the_benchs(holes):
-    assert read_hand_depth(bench_with_hand(0.5, holes), BOX) == pytest.approx(0.5)
+def distance(hand):
+    return np.linalg.norm(hand.point.xyz)
 
 
-@pytest.mark.parametrize("holes", [0, 0.3])
-def test_the_bench_behind_a_hand_too_near_to_measure_is_not_its_depth(holes):
-    assert read_hand_depth(bench_with_hand(np.nan, holes), BOX) is None
+def deviation(point):
+    return np.sqrt(np.linalg.eigvalsh(np.reshape(point.cov, (3, 3))).max())
 
 
-def test_a_hand_that_rests_on_the_bench_has_its_depth():
-    assert read_hand_depth(bench_with_hand(0.78), BOX) == pytest.approx(0.79, abs=0.02)
+def squared_miss(point, truth):
+    miss = np.subtract(point.xyz, truth)
+    return miss @ np.linalg.solve(np.reshape(point.cov, (3, 3)), miss)
 
 
-def test_nothing_beyond_an_arms_reach_is_a_hand():
-    assert read_hand_depth(bench_with_hand(0.5) * 4, BOX) is None
+@pytest.mark.parametrize("point", [AHEAD, (0, 0, 0.3), (0.25, -0.1, 0.55)])
+def test_a_hands_size_gives_its_point_from_the_first_frame(point):
+    hand = Wearer().shows(np.array(point))
+    assert hand.point.xyz == pytest.approx(point, abs=0.01)
+    assert hand.radius == pytest.approx(0.135 / 2, abs=0.003)
+    assert hand.range_source == "hand_size"
+    assert 0.14 < deviation(hand.point) / distance(hand) < 0.2
 
 
-def test_a_rendered_hand_partly_too_near_gives_its_own_depth_or_none(scene, sample):
-    for index, frame in list(enumerate(sample))[::10]:
-        camera = scene.camera_pose(index / RATE)
-        for box, centre in zip(frame.hand_boxes / np.tile(SIZE, 2), frame.hand_points, strict=True):
-            true = (centre - camera[:3, 3]) @ camera[:3, 2]
-            clipped = np.where(frame.depth < true, np.nan, frame.depth)
-            assert read_hand_depth(clipped, box) in (None, pytest.approx(true, abs=0.06))
+def test_a_wearers_own_size_is_used_and_one_in_centimetres_refused():
+    assert distance(Wearer().shows(size=0.11)) > 0.59
+    assert distance(Wearer(hand_size=0.11).shows(size=0.11)) == pytest.approx(0.5, abs=0.01)
+    with pytest.raises(EmagError, match="hand_size is 13"):
+        Locator(CAMERA, 13)
 
 
-def test_extrapolated_depth_follows_the_hand_a_little_and_admits_its_doubt():
-    track = RangeTrack()
-    for index in range(10):
-        track.add(index / RATE, 0.4 + 0.5 * index / RATE)
-    distances, deviations = track.extrapolate(0.3, np.array([0, 0.25, 1.0]))
-    assert distances == pytest.approx([0.55, 0.62, 0.65], abs=0.005)
-    assert deviations[2] > deviations[1] > 2 * deviations[0]
-    assert track.extrapolate(0.9, np.array([0])) is None
+def test_a_hand_that_closes_where_it_is_is_mostly_taken_to_have_closed():
+    wearer = Wearer()
+    wearer.shows(frames=60)
+    for size in np.linspace(0.135, 0.105, 10):
+        hand = wearer.shows(size=size)
+    assert distance(hand) < 0.56  # its size alone says 0.64
 
 
+@pytest.mark.parametrize(("depth", "tolerance"), [(None, 0.06), ("hand", 0.005)])
+def test_a_reach_is_followed_without_lag(depth, tolerance):
+    wearer, velocity = Wearer(), np.array([0, -0.6, 0.4])
+    start = np.array([0, 0.15, 0.42])
+    wearer.shows(start, depth=depth, frames=30)
+    for index in range(1, 19):
+        point = start + velocity * index / RATE
+        hand = wearer.shows(point, depth=depth)
+    assert hand.point.xyz == pytest.approx(point, abs=tolerance)
+    assert hand.velocity == pytest.approx(velocity, abs=2 * tolerance + 0.02)
+    assert np.linalg.norm(hand.waypoints[0].point.xyz) > distance(hand) + 0.03
+    assert (np.diff([deviation(point) for point in hand.points]) > 0).all()
+
+
+def test_a_box_cut_by_the_pictures_edge_keeps_its_range_and_admits_its_doubt():
+    whole, cut = (Wearer().shows(0.5 * np.array([0, np.sin(a), np.cos(a)])) for a in (0.3, 0.52))
+    assert distance(cut) == pytest.approx(0.5, abs=0.04)  # its area alone says 0.7
+    assert deviation(cut.point) > 1.3 * deviation(whole.point)
+
+
+def test_a_box_that_suddenly_shrinks_moves_the_point_little_and_widens_it():
+    wearer = Wearer()
+    before, after = wearer.shows(frames=30), wearer.shows(size=0.07)
+    assert distance(after) == pytest.approx(0.5, abs=0.02)
+    assert deviation(after.point) > 1.5 * deviation(before.point)
+
+
+def test_a_hand_that_appears_elsewhere_does_not_inherit_the_last_ones_range():
+    wearer, other = Wearer(), np.array([-0.15, 0, 0.35])
+    wearer.shows(np.array([0.3, 0, 0.65]), frames=10)
+    assert wearer.shows(other).point.xyz == pytest.approx(other, abs=0.01)
+
+
+def test_a_fist_is_not_put_under_the_bench_but_a_hand_well_below_its_edge_is():
+    assert Wearer().shows(size=0.105, pose=DOWN).point.xyz[2] < -0.05
+    assert 0 < Wearer(tags=TAGS).shows(size=0.105, pose=DOWN).point.xyz[2] < 0.08
+    assert Wearer(tags=TAGS).shows(2 * AHEAD, pose=DOWN).point.xyz[2] < -0.25
+
+
+def test_a_hand_raised_high_over_the_bench_stays_there():
+    hand = Wearer(tags=TAGS).shows(AHEAD / 2, pose=DOWN)
+    assert hand.point.xyz[2] == pytest.approx(0.3, abs=0.04)
+
+
+def test_depth_teaches_the_hands_size_which_then_fills_its_holes():
+    wearer = Wearer()
+    assert wearer.shows(size=0.1, depth="hand", frames=5 * RATE).range_source == "depth"
+    hand = wearer.shows(size=0.1, depth=np.nan, frames=4 * RATE)
+    assert hand.range_source == "hand_size"
+    assert distance(hand) == pytest.approx(0.5, abs=0.04)  # an adult's would be at 0.68
+
+
+def test_one_frame_without_depth_changes_nothing_but_the_covariance():
+    wearer = Wearer()
+    before, after = wearer.shows(size=0.11, depth="hand", frames=10), wearer.shows(size=0.11)
+    assert after.point.xyz == pytest.approx(before.point.xyz, abs=0.002)
+    assert deviation(before.point) < deviation(after.point) < 1.3 * deviation(before.point)
+    assert after.range_source == "depth"
+
+
+@pytest.mark.parametrize("frames_with_the_hand", [0, 10])
+def test_depth_that_shows_the_bench_where_the_hand_is_is_passed_over(frames_with_the_hand):
+    wearer = Wearer()
+    if frames_with_the_hand:
+        wearer.shows(depth="hand", frames=frames_with_the_hand)
+    for size in (0.135, 0.135, 0.11):  # then it closes, and looks further away
+        hand = wearer.shows(size=size, depth=0.7, frames=RATE)
+        assert hand.range_source == "hand_size"
+        assert distance(hand) == pytest.approx(0.5, abs=0.07)
+
+
+def test_depth_that_shows_a_thing_lying_under_the_hand_is_passed_over():
+    wearer = Wearer()
+    wearer.shows(depth="hand", frames=10)
+    hand = wearer.shows(1.46 * AHEAD, size=1.46 * 0.135, depth="hand")  # the same box as before
+    assert (hand.range_source, distance(hand)) == ("hand_size", pytest.approx(0.5, abs=0.01))
+
+
+def test_flat_depth_is_taken_where_the_hands_size_agrees_with_it():
+    hand = Wearer().shows(depth=0.51, frames=5)
+    assert (hand.range_source, distance(hand)) == ("depth", pytest.approx(0.535, abs=0.005))
+
+
+def test_a_bridged_hand_keeps_its_range_whatever_is_behind_its_box():
+    wearer = Wearer()
+    before = wearer.shows(depth="hand", frames=5)
+    after = wearer.shows(size=0.08, depth=0.4, frames=9, unseen_for=0.3)
+    assert distance(after) == pytest.approx(0.5, abs=0.01)
+    assert deviation(after.point) > 2 * deviation(before.point)
+
+
+def test_the_poses_covariance_reaches_the_points():
+    exact = Wearer().shows(pose=DOWN)
+    wearer = Wearer()
+    loose = wearer.shows(pose=HeadPose(DOWN, np.diag([0, 0, 1e-4, 0.01, 0, 0]), "tags"))
+    added = np.subtract(loose.point.cov, exact.point.cov).reshape(3, 3)
+    assert added == pytest.approx(np.diag([0, 0.0025, 1e-4]), abs=1e-4)
+    assert (wearer.forecast.camera, wearer.forecast.head_pose) == (CAMERA, tuple(DOWN.flat))
+
+
+@settings(max_examples=30)
+@given(
+    st.lists(
+        st.tuples(
+            st.floats(-0.38, 0.38), st.floats(0.005, 1), st.sampled_from([None, "hand", 0, 0.3, 9])
+        ),
+        min_size=1,
+        max_size=6,
+    )
+)
+def test_any_boxes_and_depths_give_points_within_reach_with_proper_covariances(frames):
+    wearer = Wearer(tags=TAGS)
+    for x, size, depth in frames:
+        for point in wearer.shows(np.array([x, 0.2, 0.5]), size, depth, DOWN).points:
+            assert np.linalg.norm(point.xyz - DOWN[:3, 3]) <= 1.2001
+            assert np.linalg.eigvalsh(np.reshape(point.cov, (3, 3))).min() > 1e-4
+
+
+@pytest.mark.parametrize(("with_depth", "median"), [(True, 0.035), (False, 0.08)])
 def test_points_in_the_benchs_frame_are_where_the_hands_are_and_will_be(
-    scene, sample, results, locator
+    scene, sample, results, with_depth, median
 ):
-    errors, inside = [], []
+    locator, errors, inside = Locator(Camera(scene.camera_matrix)), [], []
     for index, (frame, (observation, forecast)) in enumerate(zip(sample, results, strict=True)):
         now = index / RATE
-        locator.measure(observation, frame.depth[::2, ::2])
+        locator.measure(observation, frame.depth[::2, ::2] if with_depth else None)
         located = locator.locate(forecast, scene.camera_pose(now))
         for side, hand in enumerate((located.left, located.right)):
-            errors.append(np.linalg.norm(hand.point.xyz - frame.hand_points[side]))
-            for waypoint in hand.waypoints:
-                miss = waypoint.point.xyz - scene.hand_points(now + waypoint.dt)[side]
-                inside.append(
-                    miss @ np.linalg.solve(np.reshape(waypoint.point.cov, (3, 3)), miss) < 6.25
-                )
-    assert np.median(errors) < 0.03
-    assert max(errors) < 0.07
-    assert np.mean(inside) > 0.75  # nominally 0.9; these hands reach far more often than real ones
+            if hand:
+                errors.append(np.linalg.norm(hand.point.xyz - frame.hand_points[side]))
+                inside += [
+                    squared_miss(w.point, scene.hand_points(now + w.dt)[side]) < 6.25
+                    for w in hand.waypoints[index % 4 :: 4]
+                ]
+    assert np.median(errors) < median
+    assert np.mean(inside) > 0.8
 
 
-def test_rays_point_through_the_anchored_waypoints_without_depth(scene, results, locator):
+def test_a_forecast_that_was_not_measured_has_only_rays(scene, results):
+    locator = Locator(Camera(scene.camera_matrix))
+    locator.measure(results[0][0])
     hand = locator.locate(results[40][1]).right
-    assert hand.point is None
+    assert hand.points == []
     for waypoint in hand.waypoints:
         x, y, z = scene.camera_matrix @ waypoint.ray
         assert np.linalg.norm(waypoint.ray) == pytest.approx(1)
         assert (x / z + 0.5, y / z + 0.5) == pytest.approx(waypoint.anchored, abs=0.02)
-        assert waypoint.point is None
-
-
-def test_points_stop_soon_after_depth_does(sample, results, locator):
-    locator.measure(results[0][0], sample[0].depth)
-    located = locator.locate(results[10][1])
-    assert located.right.point
-    assert locator.locate(results[20][1]).right.point is None
 
 
 def test_a_pose_from_a_quaternion():
