@@ -30,9 +30,7 @@ def observed(
         {"homography": np.eye(3), "flow": flow} if interval else {"homography": None, "flow": None}
     )
     thumbnail = np.full((60, 80, 3), 120, np.uint8)
-    return Observation(
-        time, interval, view, (None, hand), np.zeros((0, 5)), thumbnail=thumbnail, **moving
-    )
+    return Observation(time, interval, view, (None, hand), (), thumbnail=thumbnail, **moving)
 
 
 def camera_info(matrix, size, **fields):

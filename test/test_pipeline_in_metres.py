@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from scenes import RATE
+from scenes import RATE, SIZE
 
 from emag_ros import Camera, EmagError, Pipeline
+from emag_ros.core.frame import Frame
 
 
 def test_without_a_pose_points_are_in_the_optical_frame(scene, sample):
@@ -52,3 +53,22 @@ def test_a_target_frame_without_a_calibration_says_what_is_missing(sample):
 def test_a_callers_mistake_is_named(sample, options, given, cause):
     with pytest.raises(EmagError, match=cause):
         Pipeline(forecast_model="hold", **options).update(sample[0].image, 0, **given)
+
+
+def test_a_recordings_calibration_may_change_and_its_misshapen_depth_is_only_flagged(sample):
+    frames = [
+        Frame(
+            i,
+            sample[i].image,
+            i * 10**8,
+            "optical",
+            camera=Camera.from_fov(fov, SIZE),
+            depth=np.full((32, 32), 0.3),
+        )
+        for i, fov in enumerate((60, 90))
+    ]
+    *_, (_, _, forecast) = Pipeline(forecast_model="hold").run(frames)
+    waypoint = forecast.right.waypoints[0]
+    assert frames[1].camera.project([waypoint.ray])[0] == pytest.approx(waypoint.anchored, abs=0.02)
+    assert forecast.depth_missing
+    assert "32 x 32: not aligned" in forecast.problem

@@ -29,8 +29,17 @@ def positive(kind: Callable[[str], Number]) -> Callable[[str], Number]:
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
     """Add the options for how recordings are read."""
-    parser.add_argument("--topic", help="a bag's image topic, if it has several")
-    parser.add_argument("--fps", type=positive(float), default=30.0, help="of a folder of frames")
+    parser.add_argument(
+        "--topic",
+        help="where there are several: a bag's image topic, a video's track from 1, or a "
+        "pattern such as 'left_*.png' for a folder's files",
+    )
+    parser.add_argument(
+        "--fps",
+        type=positive(float),
+        default=30.0,
+        help="the rate of frames that have no times of their own",
+    )
     parser.add_argument(
         "--mounting",
         choices=MOUNTINGS,

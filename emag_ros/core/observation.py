@@ -7,6 +7,14 @@ from emag_ros.core.view import View
 
 
 @dataclass(frozen=True)
+class Detection:
+    """Something that the detector found."""
+
+    box: Array  # (4,) x1, y1, x2, y2
+    score: float
+
+
+@dataclass(frozen=True)
 class ObservedHand:
     """One of the wearer's hands."""
 
@@ -31,7 +39,7 @@ class Observation:
     interval: float  # since the last frame that was no repeat; 0 when this one begins a history
     view: View
     hands: tuple[ObservedHand | None, ObservedHand | None]  # left, right
-    objects: Array  # (N, 5): box and score, best first
+    objects: tuple[Detection, ...]  # those that a hand holds, best first
     homography: Array | None  # (3, 3) from the previous frame to this; None when unknown
     flow: Array | None  # (h, w, 2) float32 pixels a second, on this frame's grid
     thumbnail: Array  # (h, w, 3) BGR

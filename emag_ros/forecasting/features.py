@@ -61,7 +61,7 @@ def encode(observation: Observation) -> tuple[Array, Array]:
         if hand:
             fields[:] = 1, *_in_units(hand.box, view), hand.score, hand.unseen_for
     for fields, held in zip(boxes[2:], observation.objects, strict=False):
-        fields[:] = 1, *_in_units(held, view), held[4], 0
+        fields[:] = 1, *_in_units(held.box, view), held.score, 0
     row[IN_HISTORY] = 1
     if observation.flow is not None:
         _encode_motions(observation, observation.flow, row)

@@ -26,9 +26,7 @@ from emag_ros.forecasting.prediction import LiveModel, Prediction
 WARM_UP_SECONDS = 0.5
 
 _BLACK = np.zeros((32, 32, 3), np.uint8)
-_BLANK = Observation(
-    0, 0, View(32, 32), (None, None), np.empty((0, 5)), None, None, _BLACK, picture=_BLACK
-)
+_BLANK = Observation(0, 0, View(32, 32), (None, None), (), None, None, _BLACK, picture=_BLACK)
 
 
 class Forecaster:
@@ -69,7 +67,7 @@ class Forecaster:
             size=(view.width, view.height),
             status=self._status(observation),
             homography=measured,
-            objects=tuple(HeldObject(_numbers(o[:4]), float(o[4])) for o in observation.objects),
+            objects=tuple(HeldObject(_numbers(o.box), o.score) for o in observation.objects),
             left=self._hand(observation, prediction, 0),
             right=self._hand(observation, prediction, 1),
             head_motion=tuple(map(HeadMotion, self.description.horizons, map(_numbers, head))),

@@ -8,7 +8,7 @@ from emag_ros.core.arrays import Array
 from emag_ros.core.camera import Camera
 from emag_ros.core.errors import EmagError
 from emag_ros.core.limits import check_size
-from emag_ros.core.observation import Observation, ObservedHand, TagSighting
+from emag_ros.core.observation import Detection, Observation, ObservedHand, TagSighting
 from emag_ros.core.pose import pose_matrix
 from emag_ros.core.view import View
 from emag_ros.forecasting.forecast import Forecast, Hand, HeadMotion, Numbers, Point, Waypoint
@@ -32,7 +32,7 @@ def read_observation(message: Any, picture: Any = None) -> Observation:
     boxes, ego_motion = message.boxes, message.ego_motion
     check_size(boxes.width, boxes.height)
     left, right = (
-        ObservedHand(np.array(_box(hand.box)[:4]), hand.box.score, hand.unseen_for)
+        ObservedHand(np.array(_box(hand.box)), hand.box.score, hand.unseen_for)
         if hand.valid
         else None
         for hand in (boxes.left, boxes.right)
@@ -43,7 +43,7 @@ def read_observation(message: Any, picture: Any = None) -> Observation:
         interval=ego_motion.interval,
         view=View(boxes.width, boxes.height, message.mounting),
         hands=(left, right),
-        objects=np.array([_box(held) for held in boxes.objects]).reshape(-1, 5),
+        objects=tuple(Detection(np.array(_box(held)), held.score) for held in boxes.objects),
         homography=np.reshape(ego_motion.homography, (3, 3)) if ego_motion.valid else None,
         flow=_grid(message.flow, "float32", 2) if message.flow.width else None,
         thumbnail=_grid(message.thumbnail, "uint8", 3),
@@ -108,7 +108,7 @@ def _hand(hand: Any) -> Hand | None:
         for waypoint in hand.waypoints
     )
     return Hand(
-        box=tuple(_box(hand.box)[:4]) if hand.has_box else None,
+        box=_box(hand.box) if hand.has_box else None,
         score=hand.confidence,
         xy=(hand.position.x, hand.position.y),
         unseen_for=seconds(hand.unseen_for),
@@ -132,8 +132,8 @@ def _numbers(values: Array) -> Numbers:
     return tuple(values.tolist())
 
 
-def _box(box: Any) -> list[float]:
-    return [box.x1, box.y1, box.x2, box.y2, box.score]
+def _box(box: Any) -> Numbers:
+    return box.x1, box.y1, box.x2, box.y2
 
 
 def _grid(image: Any, dtype: str, channels: int) -> Array:

@@ -119,7 +119,7 @@ class MessageWriter:
             height=observation.view.height,
             left=left,
             right=right,
-            objects=[self._box(held[:4], held[4]) for held in observation.objects],
+            objects=[self._box(held.box, held.score) for held in observation.objects],
         )
         homography = observation.homography
         ego_motion = self.make(

@@ -33,7 +33,7 @@ class Overlay:
         weight = max(1, round(min(canvas.shape[:2]) / 300))
         self._extend_trails(observation, forecast)
         for held in observation.objects:
-            _box(canvas, held[:4], _OBJECT, 1)
+            _box(canvas, held.box, _OBJECT, 1)
         for (side, colour), observed in zip(COLOURS.items(), observation.hands, strict=True):
             if observed and observed.unseen_for == 0:
                 _box(canvas, observed.box, colour, weight)

@@ -1,7 +1,5 @@
 """Finds candidates for the wearer's hands, and the things that they hold, in one picture."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
@@ -9,18 +7,12 @@ from emag_ros.core.arrays import Array
 from emag_ros.core.boxes import extents
 from emag_ros.core.descriptions import DetectorDescription
 from emag_ros.core.models import Model
+from emag_ros.core.observation import Detection
+from emag_ros.core.view import View
+from emag_ros.perception.detections import MAX_OBJECTS, Detections, HandDetection
 from emag_ros.perception.scaling import resize, working_size
 
-MAX_OBJECTS = 2
 _SAME_OBJECT_IOU = 0.4
-
-
-@dataclass(frozen=True)
-class Detections:
-    """Best first, with boxes normalised by the picture's width and height."""
-
-    hands: Array  # (K, 6): box, score, probability of being a right hand. The tracker chooses.
-    objects: Array  # (N, 5): box, score; N is at most MAX_OBJECTS
 
 
 class Detector:
@@ -37,12 +29,15 @@ class Detector:
         area, multiple = self._description.area, self._description.multiple
         return resize(image, working_size(width, height, area, multiple))
 
-    def detect(self, small: Array) -> Detections:
-        """Search an upright BGR picture that `shrink` gave."""
+    def detect(self, small: Array, view: View | None = None) -> Detections:
+        """Search a BGR picture that `shrink` gave. It is upright, or lies as `view` says."""
+        small = view.upright(small) if view else small
         hands, objects = (batch[0] for batch in self.model.run({"image": small[None]}))
         size = small.shape[1::-1] * 2
         for table in hands, objects:
             table[:, :4] = np.clip(table[:, :4] / size, 0, 1)
+            if view:
+                table[:, :4] = view.from_upright(table[:, :4])
 
         kept = cv2.dnn.NMSBoxes(
             np.column_stack([objects[:, :2], extents(objects)]).tolist(),
@@ -50,4 +45,8 @@ class Detector:
             self._description.object_threshold,
             _SAME_OBJECT_IOU,
         )
-        return Detections(hands, objects[np.array(kept, int).ravel()[:MAX_OBJECTS]])
+        held = objects[np.array(kept, int).ravel()[:MAX_OBJECTS]]
+        return Detections(
+            tuple(map(HandDetection, hands[:, :4], hands[:, 4].tolist(), hands[:, 5].tolist())),
+            tuple(map(Detection, held[:, :4], held[:, 4].tolist())),
+        )

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from emag_ros.core.frame import Frame
 from emag_ros.core.observation import Observation
-from emag_ros.perception.detector import Detections
+from emag_ros.perception.detections import Detections
 from emag_ros.perception.perception import DetectedFrame, Perception
 
 _MOST_THREADS = 3  # more would only wait for the half that must run in order

@@ -12,9 +12,10 @@ from emag_ros.core.errors import EmagError
 from emag_ros.core.homographies import in_coordinates
 from emag_ros.core.limits import check_size
 from emag_ros.core.models import OnnxModel
-from emag_ros.core.observation import Observation, ObservedHand
+from emag_ros.core.observation import Detection, Observation, ObservedHand
 from emag_ros.core.view import View
-from emag_ros.perception.detector import Detections, Detector
+from emag_ros.perception.detections import Detections
+from emag_ros.perception.detector import Detector
 from emag_ros.perception.ego_motion import estimate_homography
 from emag_ros.perception.flow import DenseFlow, mean_flow
 from emag_ros.perception.health import FreezeWatch, StereoCheck, is_blind
@@ -39,8 +40,7 @@ class DetectedFrame:
     thumbnail: Array
     grey: Array  # the thumbnail
     blind: bool
-    hands: Array  # (K, 6) candidates
-    objects: Array  # (N, 5)
+    found: Detections
 
 
 class Perception:
@@ -83,15 +83,10 @@ class Perception:
         small = self.detector.shrink(image)
         size = working_size(view.width, view.height, _PICTURE_AREA, _PICTURE_MULTIPLE)
         picture = small if small.shape[1::-1] == size else resize(image, size)
-        if found is None:
-            found = self.detector.detect(view.upright(small))
-            for table in found.hands, found.objects:
-                table[:, :4] = view.from_upright(table[:, :4])
+        found = found or self.detector.detect(small, view)
         thumbnail = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         grey = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY)
-        return DetectedFrame(
-            view, picture, thumbnail, grey, is_blind(grey), found.hands, found.objects
-        )
+        return DetectedFrame(view, picture, thumbnail, grey, is_blind(grey), found)
 
     def observe(self, detected: DetectedFrame, stamp: float) -> Observation | None:
         """The second half of `update`, which takes the frames in order."""
@@ -141,10 +136,10 @@ class Perception:
         now, size, grid = self._clock.now, detected.view.size, detected.grey.shape[::-1]
         homography = velocities = None
         if before is None:
-            tracks = self.tracker.update(detected.hands, now)
+            tracks = self.tracker.update(detected.found.hands, now)
         else:
             flow = self._flow.arrivals(before, detected.grey)
-            tracks = self.tracker.update(detected.hands, now, lambda box: _carried(box, flow))
+            tracks = self.tracker.update(detected.found.hands, now, lambda box: _carried(box, flow))
             boxes = [track.box for track in tracks if track]
             homography = estimate_homography(before, detected.grey, flow, boxes)
             if homography is not None:
@@ -153,9 +148,9 @@ class Perception:
                 )
             velocities = cv2.transform(flow, np.diag(size / grid / interval))
 
-        to_pixels = np.array([*size, *size, 1])
+        to_pixels = np.tile(size, 2)
         left, right = (
-            ObservedHand(track.box * to_pixels[:4], track.score, now - track.last_seen)
+            ObservedHand(track.box * to_pixels, track.score, now - track.last_seen)
             if track
             else None
             for track in tracks
@@ -165,7 +160,7 @@ class Perception:
             interval=interval,
             view=detected.view,
             hands=(left, right),
-            objects=detected.objects * to_pixels,
+            objects=tuple(Detection(o.box * to_pixels, o.score) for o in detected.found.objects),
             homography=homography,
             flow=velocities,
             thumbnail=detected.thumbnail,

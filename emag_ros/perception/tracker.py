@@ -6,11 +6,12 @@ the detector's own for that frame, so it has no lag.
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from emag_ros.core.arrays import Array
 from emag_ros.core.boxes import centres, iou
+from emag_ros.perception.detections import HandDetection
 
 BRIDGE_SECONDS = 0.5
 
@@ -45,9 +46,12 @@ class HandTracker:
         self._tracks: list[Track | None] = [None, None]
 
     def update(
-        self, candidates: Array, stamp: float, carry: Callable[[Array], Array] | None = None
+        self,
+        candidates: Sequence[HandDetection],
+        stamp: float,
+        carry: Callable[[Array], Array] | None = None,
     ) -> list[Track | None]:
-        """The left and right tracks after `candidates` (K, 6).
+        """Return the left and right tracks after one more frame's candidates.
 
         `carry` moves a box from the previous frame to this one, with the picture.
         """
@@ -55,19 +59,19 @@ class HandTracker:
             replace(track, box=carry(track.box)) if track and carry else track
             for track in self._tracks
         ]
-        strong = candidates[candidates[:, 4] >= _WEAKEST_CANDIDATE * self._threshold]
-        chosen = self._best_pair([self._propose(row, expected, stamp) for row in strong])
+        strong = [c for c in candidates if c.score >= _WEAKEST_CANDIDATE * self._threshold]
+        chosen = self._best_pair([self._propose(hand, expected, stamp) for hand in strong])
         self._tracks = [
             chosen[side] or self._bridge(expected[side], chosen[1 - side], stamp) for side in (0, 1)
         ]
         return self._tracks
 
     def _propose(
-        self, candidate: Array, tracks: list[Track | None], stamp: float
+        self, candidate: HandDetection, tracks: list[Track | None], stamp: float
     ) -> tuple[Track, float]:
         """A candidate as a track that inherits from the nearest one, and its evidence."""
-        score, rightness = candidate[4:].tolist()
-        proposal = Track(candidate[:4], score, rightness, stamp, stamp)
+        score, rightness = candidate.score, candidate.rightness
+        proposal = Track(candidate.box, score, rightness, stamp, stamp)
         nearness, track = max(
             ((_nearness(proposal.box, track.box), track) for track in tracks if track),
             key=lambda pair: pair[0],
@@ -84,8 +88,8 @@ class HandTracker:
         """The left and the right that together have the most evidence beyond the threshold."""
         sides: list[list[tuple[Track | None, float]]] = [[(None, 0.0)], [(None, 0.0)]]
         for track, evidence in proposals:
-            for options, share in zip(sides, (1 - track.rightness, track.rightness), strict=True):
-                gain = evidence * max(share, 0) ** _SIDE_WEIGHT - self._threshold
+            for options, chance in zip(sides, (1 - track.rightness, track.rightness), strict=True):
+                gain = evidence * max(chance, 0) ** _SIDE_WEIGHT - self._threshold
                 if gain > 0:
                     options.append((track, gain))
         pairs = sorted(itertools.product(*sides), key=lambda pair: -pair[0][1] - pair[1][1])

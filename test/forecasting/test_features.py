@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scenes import RATE, observed
 
+from emag_ros.core.observation import Detection
 from emag_ros.forecasting import features as f
 
 
@@ -28,7 +29,7 @@ def test_the_motions_separate_the_hand_from_the_head():
 def test_boxes_are_in_view_units_and_a_hands_patch_is_round_that_hand():
     thumbnail = np.zeros((60, 80, 3), np.uint8)
     thumbnail[31:44, 44:56] = 200
-    held = np.array([[160.0, 120, 220, 144, 0.7]])
+    held = (Detection(np.array([160.0, 120, 220, 144]), 0.7),)
     row, (left, right, _) = f.encode(
         replace(observed(1.0, unseen_for=0.2), objects=held, thumbnail=thumbnail)
     )

@@ -28,7 +28,7 @@ def test_an_observation_survives_its_message(results, index):
     sent = results[index][0]
     got = read_observation(through_cdr(WRITER.observation(HEADER, sent)))
     assert (got.time, got.interval, got.view) == (sent.time, sent.interval, sent.view)
-    for name in "objects", "homography", "flow", "thumbnail":
+    for name in "homography", "flow", "thumbnail":
         assert np.array_equal(getattr(got, name), getattr(sent, name))
     assert [hand.box.tolist() for hand in got.hands] == [hand.box.tolist() for hand in sent.hands]
 

@@ -5,7 +5,7 @@ import pytest
 from scenes import SIZE, observed
 
 from emag_ros import Camera, Pipeline, Status
-from emag_ros.core.observation import TagSighting
+from emag_ros.core.observation import Detection, TagSighting
 from emag_ros.messages.definitions import typestore
 from emag_ros.messages.reading import read_forecast, read_observation
 from emag_ros.messages.writing import MessageWriter
@@ -27,7 +27,7 @@ def test_every_field_of_a_forecast_in_metres_survives_its_message(scene, sample,
     sent = replace(
         sent,
         objects=(),
-        right=replace(sent.right, radius=0.08, velocity=(0.1, 0.2, 0.3)),
+        right=replace(sent.right, unseen_for=0.125, radius=0.08, velocity=(0.1, 0.2, 0.3)),
         status=Status.DEGRADED,
         degraded_reason="frozen",
         problem="a problem",
@@ -42,7 +42,9 @@ def test_every_field_of_a_forecast_in_metres_survives_its_message(scene, sample,
 @pytest.mark.parametrize(
     ("tags", "frozen"), [(None, True), ((), False), ((TagSighting(7, np.eye(4, 2)),), False)]
 )
-def test_tags_and_a_cameras_health_survive_their_message(tags, frozen):
-    sent = replace(observed(1.0), tags=tags, frozen=frozen, blind=not frozen)
+def test_objects_tags_and_a_cameras_health_survive_their_message(tags, frozen):
+    sent = replace(observed(1.0), tags=tags, frozen=frozen, blind=not frozen, repeated=frozen)
+    sent = replace(sent, objects=(Detection(np.arange(4.0), 0.5),))
     got = read_observation(through_cdr(WRITER.observation(HEADER, sent)))
+    assert (got.repeated, repr(got.objects)) == (frozen, repr(sent.objects))
     assert (got.frozen, got.blind, repr(got.tags)) == (frozen, not frozen, repr(tags))

@@ -3,10 +3,12 @@ import numpy as np
 import pytest
 from scenes import RATE, SIZE
 
+from emag_ros.core.observation import Detection
 from emag_ros.learning.scoring.known_warps import corner_error, warped
-from emag_ros.perception.detector import Detections
+from emag_ros.perception.detections import Detections, HandDetection
 from emag_ros.perception.ego_motion import estimate_homography
 from emag_ros.perception.perception import Perception
+from emag_ros.perception.scaling import resize
 
 
 def second_observation(first, second, interval=1 / RATE):
@@ -56,12 +58,11 @@ def test_a_scene_that_stays_still_is_not_one_long_repeat(sample):
 def test_a_hand_that_the_detector_misses_is_carried_along_with_the_picture(sample):
     perception, image = Perception(), sample[0].image
     box = np.array([100.0, 100, 160, 160])
-    found = Detections(np.array([[*box / np.tile(SIZE, 2), 0.9, 1]]), np.zeros((0, 5)))
+    found = Detections((HandDetection(box / np.tile(SIZE, 2), 0.9, 1),))
     for stamp in 1.0, 1.1:
         perception.observe(perception.detect(image, found), stamp)
     moved = warped(image, np.array([[1, 0, 9.0], [0, 1, -6.0], [0, 0, 1]]))
-    nothing = Detections(np.zeros((0, 6)), np.zeros((0, 5)))
-    hand = perception.observe(perception.detect(moved, nothing), 1.15).hands[1]
+    hand = perception.observe(perception.detect(moved, Detections()), 1.15).hands[1]
     assert hand.unseen_for == pytest.approx(0.05)
     assert hand.box == pytest.approx(box + np.array([9, -6, 9, -6]), abs=1)
 
@@ -81,3 +82,28 @@ def test_a_motion_that_no_head_could_make_is_unknown_however_well_it_fits(
     flow = (np.dstack(np.meshgrid(np.arange(144), np.arange(112))) - centre) * (1 - 1 / zoom)
     found = estimate_homography(previous, current, flow.astype(np.float32), [])
     assert (found is not None) == is_measured
+
+
+def test_objects_are_in_source_pixels_and_no_hand_is_bridged_into_a_new_history(sample):
+    perception, box = Perception(), np.array([0.25, 0.5, 0.5, 0.75])
+    found = Detections((HandDetection(box, 0.9, 1),), (Detection(box, 0.7),))
+    for stamp in 5.0, 5.4:
+        seen = perception.observe(perception.detect(sample[0].image, found), stamp)
+    assert (seen.objects[0].box.tolist(), seen.objects[0].score) == ([80, 120, 160, 180], 0.7)
+    assert perception.observe(perception.detect(sample[0].image, Detections()), 1.0).hands == (
+        None,
+        None,
+    )
+
+
+def test_smooth_flow_between_unrelated_pictures_is_no_motion():
+    first, second = np.random.default_rng(0).integers(0, 256, (2, 112, 144), np.uint8)
+    still = np.zeros((112, 144, 2), np.float32)
+    assert estimate_homography(first, first, still, []) == pytest.approx(np.eye(3), abs=1e-6)
+    assert estimate_homography(first, second, still, []) is None
+
+
+def test_the_downscale_averages_fine_stripes_away():
+    stripes = np.zeros((448, 576, 3), np.uint8)
+    stripes[:, ::2] = 200
+    assert np.unique(resize(stripes, (288, 224))).tolist() == [100]

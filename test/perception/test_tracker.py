@@ -2,19 +2,17 @@ import numpy as np
 import pytest
 
 from emag_ros.core.boxes import centres
+from emag_ros.perception.detections import HandDetection
 from emag_ros.perception.tracker import HandTracker
 
 
 def candidate(x, rightness, score=0.8, y=0.6):
-    return [x - 0.08, y - 0.08, x + 0.08, y + 0.08, score, rightness]
+    return HandDetection(np.array([x - 0.08, y - 0.08, x + 0.08, y + 0.08]), score, rightness)
 
 
 def run(frames, **options):
     tracker = HandTracker(0.4, **options)
-    return [
-        tracker.update(np.array(rows).reshape(-1, 6), index / 30)
-        for index, rows in enumerate(frames)
-    ]
+    return [tracker.update(rows, index / 30) for index, rows in enumerate(frames)]
 
 
 def positions(tracks):

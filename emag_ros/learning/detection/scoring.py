@@ -61,7 +61,7 @@ def finder(detector: Detector) -> Finder:
         detections = detector.detect(detector.shrink(image))
         tracks = HandTracker(detector.hand_threshold).update(detections.hands, stamp=0)
         found = [(track.box, side) for side, track in enumerate(tracks) if track]
-        found += [(row[:4], HELD_OBJECT) for row in detections.objects]
+        found += [(held.box, HELD_OBJECT) for held in detections.objects]
         boxes = np.array([box for box, _ in found]).reshape(-1, 4) * (image.shape[1::-1] * 2)
         return boxes, np.array([label for _, label in found], int)
 

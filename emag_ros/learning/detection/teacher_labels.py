@@ -1,7 +1,7 @@
 """Labels a recording with a teacher, which looks at the neighbouring frames where it is unsure."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
@@ -17,7 +17,8 @@ from emag_ros.core.models import OnnxModel
 from emag_ros.core.view import View
 from emag_ros.learning.detection.label import SURELY_ABSENT, LabelledFrame
 from emag_ros.learning.preparation.clips import Clip
-from emag_ros.perception.detector import Detections, Detector
+from emag_ros.perception.detections import Detections, HandDetection
+from emag_ros.perception.detector import Detector
 from emag_ros.perception.scaling import resize
 from emag_ros.perception.shipped import detector_path
 from emag_ros.perception.tracker import HandTracker
@@ -59,7 +60,7 @@ class TeacherLabeller:
             due = (due if 0 <= stamp - due < self._period else stamp) + self._period
             pixels = view.image.shape[1::-1] * 2
             hands = self._hands(view, neighbours)
-            objects = view.found.objects[:, :4]
+            objects = np.reshape([held.box for held in view.found.objects], (-1, 4))
             yield LabelledFrame(view.frame.index, view.image, hands * pixels, objects * pixels)
 
     def _hands(self, view: "_TeachersView", neighbours: list["_TeachersView"]) -> Array:
@@ -67,11 +68,12 @@ class TeacherLabeller:
         sure, possible = (_sides(view.found.hands, s) for s in (_SURELY_PRESENT, SURELY_ABSENT))
         if np.array_equal(sure, possible, equal_nan=True):
             return sure
-        candidates = view.found.hands.copy()
-        for candidate in candidates:
+        candidates = []
+        for candidate in view.found.hands:
             votes = [_vote(candidate, other.found.hands) for other in (view, *neighbours)]
             scores, sides = np.transpose(votes)
-            candidate[4:] = scores.mean(), np.average(sides, weights=scores + 1e-6)
+            rightness = float(np.average(sides, weights=scores + 1e-6))
+            candidates.append(HandDetection(candidate.box, float(scores.mean()), rightness))
         return _sides(candidates, _AGREED * self._teacher.hand_threshold)
 
 
@@ -111,12 +113,12 @@ def _with_neighbours(
             yield middle, [other for other in window if other and other is not middle]
 
 
-def _vote(candidate: Array, others: Array) -> tuple[float, float]:
+def _vote(candidate: HandDetection, others: Sequence[HandDetection]) -> tuple[float, float]:
     """The score and the probability of being a right hand, in another frame, of the same hand."""
-    same = others[iou(others, candidate) > _SAME_HAND_IOU]
-    return (same[0, 4], same[0, 5]) if len(same) else (0.0, 0.5)
+    same = (other for other in others if iou(other.box, candidate.box) > _SAME_HAND_IOU)
+    return next(((other.score, other.rightness) for other in same), (0.0, 0.5))
 
 
-def _sides(candidates: Array, threshold: float) -> Array:
+def _sides(candidates: Sequence[HandDetection], threshold: float) -> Array:
     tracks = HandTracker(threshold).update(candidates, stamp=0)
     return np.array([track.box if track else [np.nan] * 4 for track in tracks])

@@ -8,7 +8,7 @@ import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message, message_factory
 
 from emag_ros.core.errors import EmagError
-from emag_ros.perception.detector import MAX_OBJECTS, Detections
+from emag_ros.perception.detections import MAX_OBJECTS, Detections, HandDetection
 
 _THRESHOLD = 0.5  # the paper's, and what the publishers advise
 _SLACK = 1.0  # seconds by which a video may outlast its detections
@@ -48,7 +48,7 @@ class PublishedDetections:
             frame = self._frame_message.FromString(self._frames[min(index, count - 1)])
         except (message.DecodeError, TypeError) as error:
             raise EmagError(f"{self._path}: frame {index + 1} is damaged: {error}") from error
-        return Detections(_table(frame.hands), _table(frame.objects)[:MAX_OBJECTS, :5])
+        return Detections(_detections(frame.hands), _detections(frame.objects)[:MAX_OBJECTS])
 
 
 class _PlainUnpickler(pickle.Unpickler):
@@ -58,14 +58,17 @@ class _PlainUnpickler(pickle.Unpickler):
         raise pickle.UnpicklingError(f"it asks for {module}.{name}")
 
 
-def _table(found: Any) -> Any:
-    """Return rows (K, 6), best first, of a box, a score, and 1 for a right hand."""
-    rows = [
-        (one.box.x1, one.box.y1, one.box.x2, one.box.y2, one.score, one.right)
+def _detections(found: Any) -> tuple[HandDetection, ...]:
+    """Return the sure ones, best first. An object's side means nothing."""
+    return tuple(
+        HandDetection(
+            np.array([one.box.x1, one.box.y1, one.box.x2, one.box.y2], np.float32),
+            one.score,
+            float(one.right),
+        )
         for one in sorted(found, key=lambda one: -one.score)
         if one.score > _THRESHOLD
-    ]
-    return np.array(rows, np.float32).reshape(-1, 6)
+    )
 
 
 def _frame_message() -> Any:

@@ -37,7 +37,7 @@ def test_the_neighbouring_frames_decide_about_a_faint_hand(teacher, sample, in_n
     noise = np.random.default_rng(0).normal(0, 1, clear.shape)
     faded = (np.uint8(np.clip(clear + level * noise, 0, 255)) for level in range(0, 600, 4))
     faint = next(
-        image for image in faded if teacher.detect(teacher.shrink(image)).hands[0, 4] < 0.5
+        image for image in faded if teacher.detect(teacher.shrink(image)).hands[0].score < 0.5
     )
     images = [clear if in_neighbours else blank] * (RATE + RATE // 2)
     images[RATE] = faint

@@ -167,8 +167,11 @@ def test_a_wrong_file_is_refused_with_its_cause(read, text, cause, tmp_path):
 
 def test_published_detections_keep_the_two_best_objects_and_refuse_a_longer_video(epic):
     published = PublishedDetections(epic / "boxes" / "P01" / "P01_02.pkl")
-    assert published.at(0).objects[:, 4] == pytest.approx([0.8, 0.7])
-    assert published.at(0).hands[:, 4:] == pytest.approx(np.array([[0.99, 0], [0.9, 1]]))
+    assert [held.score for held in published.at(0).objects] == pytest.approx([0.8, 0.7])
+    assert [(round(h.score, 3), h.rightness) for h in published.at(0).hands] == [
+        (0.99, 0),
+        (0.9, 1),
+    ]
     with pytest.raises(EmagError, match=r"it ends at 6\.0 s"):
         published.at(8)
 
