@@ -83,6 +83,8 @@ enter_venv() {
     forget_sourced_ros
     # Inherited from another venv's Python, this would stop ours from finding its ROS libraries.
     unset _ROS_WHEELS_BOOTSTRAP_COMPLETE
+    # Nothing was byte-compiled when it was installed, so this would make each start compile NumPy.
+    unset PYTHONDONTWRITEBYTECODE
     # A venv holds absolute paths, so it doesn't survive a move of the checkout.
     if ! is_current root "$root"; then
         if [[ -e $venv/root.stamp || ! -x $venv/bin/pip ]]; then

@@ -1,6 +1,7 @@
 """The `emag` command."""
 
 import argparse
+import importlib
 import logging
 import os
 import signal
@@ -10,6 +11,10 @@ from contextlib import suppress
 
 from emag_ros.core.errors import REFUSED, EmagError
 
+_COMMANDS = (
+    *("demo", "run", "play", "rviz", "forecast", "tags", "upgrade", "doctor"),
+    *("label", "prepare", "train", "export", "evaluate", "bench"),
+)
 _INTERRUPTED = 130
 _NEEDS_ROS = "ROS 2 and our messages: source your workspace, or pip install ./pip_ros"
 _NEEDS_TRAINING = "the training libraries: pip install '.[train]'"
@@ -27,7 +32,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _stop_on_signals()
     _log_to_stderr()
     try:
-        options = parser().parse_args(arguments)
+        arguments = sys.argv[1:] if arguments is None else arguments
+        # Importing every subcommand would add half a second to each start.
+        named = [name for name in arguments[:1] if name in _COMMANDS]
+        options = parser(named or _COMMANDS).parse_args(arguments)
         return int(options.run(options) or 0)
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -43,34 +51,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return REFUSED
 
 
-def parser() -> argparse.ArgumentParser:
-    """Each subcommand sets `run`, a function of the options."""
-    from emag_ros.cli import (
-        bench,
-        demo,
-        doctor,
-        evaluate,
-        export,
-        forecast,
-        label,
-        play,
-        prepare,
-        run,
-        rviz,
-        tags,
-        train,
-        upgrade,
-    )
-
+def parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
+    """Build the parser for those subcommands. Each sets `run`, a function of the options."""
     root = argparse.ArgumentParser(
         prog="emag", description="Forecast where a camera wearer's hands will be."
     )
     commands = root.add_subparsers(required=True, metavar="COMMAND")
-    for module in (
-        *(demo, run, play, rviz, forecast, tags, upgrade, doctor),
-        *(label, prepare, train, export, evaluate, bench),
-    ):
-        name, summary = module.__name__.rpartition(".")[2], str(module.__doc__)
+    for name in names:
+        module = importlib.import_module(f"emag_ros.cli.{name}")
+        summary = str(module.__doc__)
         command = commands.add_parser(name, help=summary.splitlines()[0], description=summary)
         module.add_arguments(command)
     return root

@@ -1,7 +1,7 @@
 """Start the preprocess and forecast nodes, as `ros2 launch emag_ros forecast.launch.py` does."""
 
 import argparse
-import importlib
+import importlib.util
 import time
 
 from emag_ros.ros.launching import ARGUMENTS, SWITCHES, plan
@@ -28,8 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     """Run until Ctrl-C, the bag's end or a node's refusal."""
-    for module in "rclpy", "emag_ros.msg":  # or each node would die of it, and be respawned
-        importlib.import_module(module)
+    for module in "rclpy", "emag_ros.msg":  # importing them would delay the nodes
+        if importlib.util.find_spec(module) is None:
+            raise ModuleNotFoundError(name=module)
     given = {name: getattr(options, name) for name in ARGUMENTS | SWITCHES}
     with Supervisor(plan(given | dict(options.parameters))) as supervisor:
         try:
