@@ -1,108 +1,103 @@
-"""Draws a forecast over its frame: boxes, trails, anchored paths and their 90% ellipses."""
+"""Draws a forecast over its frame, for someone who has never seen one."""
 
 import math
-from collections import deque
+from collections.abc import Mapping
 
-import cv2
 import numpy as np
 
-from emag_ros.core import homographies
 from emag_ros.core.arrays import Array
 from emag_ros.core.observation import Observation
-from emag_ros.forecasting.forecast import CHI_SQUARED_90, Forecast, Hand
+from emag_ros.core.task import SIDES
+from emag_ros.forecasting.forecast import Forecast, Hand
+from emag_ros.outputs.banner import draw_banner
+from emag_ros.outputs.colours import COLOURS, WHITE, Colour
+from emag_ros.outputs.drawing import Canvas, ellipse, rectangle
+from emag_ros.outputs.plan_view import PlanView
+from emag_ros.outputs.zone_drawing import draw_zones
+from emag_ros.planning.limit import Limit
 
-Colour = tuple[int, int, int]  # BGR
+__all__ = ["COLOURS", "WHITE", "Overlay", "caption", "path"]
 
-# Blue and orange stay apart for colour-blind readers.
-COLOURS: dict[str, Colour] = {"left": (255, 190, 70), "right": (30, 150, 255)}
-WHITE: Colour = (255, 255, 255)
-_OBJECT: Colour = (130, 220, 130)
-_TRAIL_SECONDS = 0.75
-_SHIFT = 4  # bits of sub-pixel position
+_REGION_SECONDS = 0.5  # a later region would cover much of the picture
 
 
 class Overlay:
-    """Keeps the trails, so give it every frame in order."""
+    """Keeps the view from above steady, so use one for each camera."""
 
     def __init__(self) -> None:
-        self._trails: dict[str, deque[tuple[float, Array]]] = {side: deque() for side in COLOURS}
+        self._plan = PlanView()
 
-    def draw(self, image: Array, observation: Observation, forecast: Forecast) -> Array:
-        """A copy of the frame with the drawing on it."""
-        canvas = image.copy()
-        weight = max(1, round(min(canvas.shape[:2]) / 300))
-        self._extend_trails(observation, forecast)
-        for held in observation.objects:
-            _box(canvas, held.box, _OBJECT, 1)
-        for (side, colour), observed in zip(COLOURS.items(), observation.hands, strict=True):
-            if observed and observed.unseen_for == 0:
-                _box(canvas, observed.box, colour, weight)
-                caption(canvas, side, (observed.box[0], observed.box[1] - 4 * weight), colour)
-            if hand := forecast.hands.get(side):
-                path(canvas, np.array([point for _, point in self._trails[side]]), WHITE, weight)
-                _forecast(canvas, hand, colour, weight)
-        caption(canvas, forecast.status.value.replace("_", " "), (6 * weight, 15 * weight), WHITE)
-        return canvas
+    def draw(
+        self,
+        image: Array,
+        observation: Observation,
+        forecast: Forecast,
+        limit: Limit | None = None,
+        *,
+        outcomes: Mapping[str, Array] | None = None,
+    ) -> Array:
+        """A copy of the frame with the drawing on it.
 
-    def _extend_trails(self, observation: Observation, forecast: Forecast) -> None:
-        """Trails move with the scene, as the anchored paths do."""
-        for side, trail in self._trails.items():
-            hand = forecast.hands.get(side)
-            if hand is None or observation.homography is None:
-                trail.clear()
-            while trail and not 0 <= observation.time - trail[0][0] <= _TRAIL_SECONDS:
-                trail.popleft()
-            if trail and observation.homography is not None:
-                times, points = zip(*trail, strict=True)
-                moved = homographies.apply(observation.homography, np.array(points))
-                trail.clear()
-                trail.extend(zip(times, moved, strict=True))
-            if hand:
-                trail.append((observation.time, np.array(hand.xy)))
+        `outcomes` are where each hand really went: (N, 2) pixels of this frame, by side.
+        """
+        canvas = Canvas(image.copy())
+        zones = limit.zones if limit and limit.frame == forecast.point_frame else ()
+        draw_zones(canvas, zones, forecast)
+        for side, observed in zip(SIDES, observation.hands, strict=True):
+            if observed and (hand := forecast.hands.get(side)):
+                _box(canvas, side, observed.box, hand.unseen_for)
+                _region(canvas, hand, COLOURS[side])
+        for points in (outcomes or {}).values():
+            if len(points) > 1:
+                canvas.line(points, WHITE)
+                canvas.cross(points[-1], WHITE)
+        for side, hand in forecast.hands.items():
+            _path(canvas, hand, COLOURS[side])
+        top = draw_banner(canvas, forecast, limit, _REGION_SECONDS, outcomes is not None)
+        self._plan.draw(canvas, top, forecast, zones)
+        return canvas.image
+
+
+def _box(canvas: Canvas, side: str, box: Array, unseen_for: float) -> None:
+    """A bridged hand's box is a guess, so it is dashed."""
+    if unseen_for > 0:
+        canvas.dashed(rectangle(box), COLOURS[side])
+    else:
+        canvas.line(rectangle(box), COLOURS[side])
+    label = f"{side}, unseen" if unseen_for > 0 else side
+    canvas.text(label, (box[0] + 1, box[3] + 10 * canvas.unit), COLOURS[side])
+
+
+def _region(canvas: Canvas, hand: Hand, colour: Colour) -> None:
+    waypoint = min(hand.waypoints, key=lambda w: abs(w.dt - _REGION_SECONDS))
+    xx, xy, yy = waypoint.anchored_cov
+    canvas.region(ellipse(waypoint.anchored, np.array([(xx, xy), (xy, yy)])), colour)
+
+
+def _path(canvas: Canvas, hand: Hand, colour: Colour) -> None:
+    canvas.line([hand.xy, *(w.anchored for w in hand.waypoints)], colour, 2, edged=True)
+    for waypoint in hand.waypoints:
+        canvas.dot(waypoint.anchored, colour)
+    # The times go beside a steep path and above a level one, the latest first, where they fit.
+    across, down = np.abs(np.subtract(hand.waypoints[-1].anchored, hand.xy))
+    room = canvas.text_width("0.75 s ") if across > down else canvas.line_height
+    shift = (-room / 3, -7 * canvas.unit) if across > down else (6 * canvas.unit, 4 * canvas.unit)
+    labelled = [np.add(hand.xy, shift)]  # a hand that stays put needs no times
+    for waypoint in reversed(hand.waypoints):
+        at = np.add(waypoint.anchored, shift)
+        gap = 1.2 * room if len(labelled) > 1 else 8 * canvas.unit
+        if all(math.dist(at, other) >= gap for other in labelled):
+            canvas.text(f"{waypoint.dt:g} s", at, colour)
+            labelled.append(at)
 
 
 def path(canvas: Array, points: Array, colour: Colour, weight: int, *, dots: bool = False) -> None:
     """A line through points (N, 2), with a dot on each but the first if asked."""
-    fixed = _fixed(points)
-    cv2.polylines(canvas, [fixed], False, colour, weight, cv2.LINE_AA, _SHIFT)
-    for point in fixed[1:].tolist() if dots else ():
-        cv2.circle(canvas, point, (weight + 1) << _SHIFT, colour, -1, cv2.LINE_AA, _SHIFT)
+    Canvas(canvas).line(points, colour, weight)
+    for point in points[1:] if dots else ():
+        Canvas(canvas).dot(point, colour)
 
 
 def caption(canvas: Array, text: str, at: tuple[float, float], colour: Colour) -> None:
     """Text with a shadow, readable on any picture."""
-    size = max(0.4, min(canvas.shape[:2]) / 900)
-    for shadow, ink in ((1, (0, 0, 0)), (0, colour)):
-        origin = (int(at[0]) + shadow, int(at[1]) + shadow)
-        cv2.putText(
-            canvas,
-            text,
-            origin,
-            cv2.FONT_HERSHEY_SIMPLEX,
-            size,
-            ink,
-            round(size + 0.4),
-            cv2.LINE_AA,
-        )
-
-
-def _forecast(canvas: Array, hand: Hand, colour: Colour, weight: int) -> None:
-    for waypoint in hand.waypoints:
-        xx, xy, yy = waypoint.anchored_cov
-        middle, spread = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
-        radii = np.sqrt(CHI_SQUARED_90 * np.array([middle + spread, max(middle - spread, 0)]))
-        centre, axes = _fixed(np.array([waypoint.anchored, radii])).tolist()
-        degrees = math.degrees(math.atan2(2 * xy, xx - yy)) / 2
-        faded = [level * (1 - 0.4 * waypoint.dt) for level in colour]
-        cv2.ellipse(canvas, centre, axes, degrees, 0, 360, faded, 1, cv2.LINE_AA, _SHIFT)
-    points = np.array([hand.xy, *(waypoint.anchored for waypoint in hand.waypoints)])
-    path(canvas, points, colour, weight, dots=True)
-
-
-def _box(canvas: Array, box: Array, colour: Colour, weight: int) -> None:
-    x1, y1, x2, y2 = box.round().astype(int).tolist()
-    cv2.rectangle(canvas, (x1, y1), (x2, y2), colour, weight)
-
-
-def _fixed(points: Array) -> Array:
-    return np.asarray(np.clip(points, -30_000, 30_000) * 2**_SHIFT, np.int32)
+    Canvas(canvas).text(text, at, colour)

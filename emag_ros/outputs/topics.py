@@ -8,8 +8,10 @@ from typing import Any, Generic, TypeVar
 from emag_ros.core.observation import Observation
 from emag_ros.forecasting.forecast import Forecast
 from emag_ros.messages.writing import MessageWriter
+from emag_ros.messages.zones import zones_message
 from emag_ros.outputs.head_transform import head_transform
-from emag_ros.outputs.markers import marker_array
+from emag_ros.outputs.markers import marker_array, zone_markers
+from emag_ros.planning.limit import Limit
 from emag_ros.spatial.transforms import TransformTree
 
 Source = TypeVar("Source")
@@ -46,6 +48,15 @@ class Result(Observed):
     transforms: TransformTree = field(default_factory=TransformTree, kw_only=True)
 
 
+@dataclass(frozen=True)
+class Governed:
+    """What the speed_scale node knows at an instant."""
+
+    messages: MessageWriter
+    stamp: Any
+    limit: Limit
+
+
 OBSERVATION_OUTPUTS: Mapping[str, Output[Observed]] = {
     "observation": Output("emag_ros/EgoObservation", lambda seen: seen.message, recorded=False),
     "pictured_observation": Output(
@@ -72,5 +83,15 @@ FORECAST_OUTPUTS: Mapping[str, Output[Result]] = {
     ),
     "markers": Output(
         "visualization_msgs/MarkerArray", lambda r: marker_array(r.messages, r.header, r.forecast)
+    ),
+}
+
+LIMIT_OUTPUTS: Mapping[str, Output[Governed]] = {
+    "speed_scale": Output(
+        "std_msgs/Float64", lambda g: g.messages.make("std_msgs/Float64", data=float(g.limit.scale))
+    ),
+    "zones": Output("emag_ros/Zones", lambda g: zones_message(g.messages, g.stamp, g.limit)),
+    "markers": Output(
+        "visualization_msgs/MarkerArray", lambda g: zone_markers(g.messages, g.stamp, g.limit)
     ),
 }

@@ -1,1 +1,1 @@
-"""A worked consumer of forecasts: when should a robot slow down?"""
+"""From forecasts to a robot: zones, a speed scale, and the commands that robots take."""

@@ -1,130 +1,140 @@
-"""A speed scale from the chance that a hand enters the robot's zone. In doubt, it slows or stops.
+"""One speed scale from every wearer's forecasts. In doubt, it slows or stops.
 
 Not safety-rated.
 """
 
-import math
-from dataclasses import dataclass
-
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from emag_ros.core.errors import EmagError
-from emag_ros.core.settings import Settings, setting
-from emag_ros.forecasting.forecast import Forecast, Hand, Status
-from emag_ros.planning.entry import entry_chance
+from emag_ros.forecasting.forecast import Forecast
+from emag_ros.planning.evidence import read_evidence
+from emag_ros.planning.limit import Limit, ZoneState, least
+from emag_ros.planning.settings import GovernorSettings
+from emag_ros.planning.wearer import Wearer
+from emag_ros.planning.zones import Cell
+from emag_ros.spatial.transforms import TransformTree
 
-_METRES, _SECONDS, _SHARE = (-1000.0, 1000.0), (0.01, 600.0), (0.0, 1.0)
-
-
-@dataclass(frozen=True)
-class GovernorSettings(Settings):
-    """The zone and the rule."""
-
-    zone_frame: str = setting("base_link", "The zone's frame; the forecast node's `target_frame`.")
-    zone_min: tuple[float, ...] = setting(
-        (0.2, -0.3, 0.0), "The zone's lowest x, y and z, in metres.", _METRES, live=True
-    )
-    zone_max: tuple[float, ...] = setting(
-        (0.8, 0.3, 0.5), "Its highest x, y and z.", _METRES, live=True
-    )
-    hand_radius: float = setting(
-        0.1, "Metres added round the zone, as a point is a hand's centre.", (0.0, 2.0), live=True
-    )
-    slow_at: float = setting(
-        0.05, "The chance of entry at which slowing begins.", _SHARE, live=True
-    )
-    stop_at: float = setting(0.5, "The chance at which the scale is 0.", _SHARE, live=True)
-    cautious_scale: float = setting(
-        0.25, "The most while degraded, warming up, or after a hand is lost.", _SHARE, live=True
-    )
-    stale_after: float = setting(
-        0.3, "Seconds without a forecast that stop it.", _SECONDS, live=True
-    )
-    lost_near: float = setting(
-        0.3, "A hand lost within these metres of the zone may be in it.", (0.0, 10.0), live=True
-    )
-    lost_for: float = setting(3.0, "Seconds for which such a hand counts.", _SECONDS, live=True)
-    recovery: float = setting(
-        1.0, "The fastest rise of the scale, a second.", (0.01, 1e3), live=True
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if len(self.zone_min) != 3 or len(self.zone_max) != 3:
-            raise EmagError("zone_min and zone_max must each be x, y, z")
-        if not np.less(self.zone_min, self.zone_max).all():
-            raise EmagError(f"zone_min is {self.zone_min}: it must be below zone_max on each axis")
-        if self.slow_at >= self.stop_at:
-            raise EmagError(f"slow_at is {self.slow_at}: it must be below stop_at")
-
-
-@dataclass(frozen=True, order=True)
-class Limit:
-    """A speed scale, from 0 (stop) to 1 (full speed), and why."""
-
-    scale: float
-    reason: str
+__all__ = ["Governor", "GovernorSettings", "Limit"]
 
 
 class Governor:
     """Give it each forecast, and ask for the `limit` as often as the robot needs it.
 
-    `now` is any steady clock's seconds.
+    `now` is any steady clock's seconds. `transforms` places what is not in `zone_frame`.
     """
 
-    def __init__(self, settings: GovernorSettings) -> None:
-        self.settings = settings
-        self._newest: tuple[float, Limit] = (-math.inf, Limit(0.0, ""))
-        self._near: dict[str, tuple[float, Limit]] = {}  # when each hand was last near the zone
+    def __init__(self, settings: GovernorSettings, transforms: TransformTree | None = None) -> None:
+        self._transforms = transforms or TransformTree()
+        self._wearers: dict[tuple[str, str], Wearer] = {}  # by name and camera
         self._given: tuple[float, float] | None = None  # when, and which scale
+        self.settings = settings
 
-    def update(self, forecast: Forecast, now: float) -> None:
-        """Take the newest forecast."""
-        settings, limits = self.settings, [Limit(1.0, "clear")]
-        if forecast.transform_missing:
-            limits.append(Limit(0.0, "the head's pose is unknown"))
-        elif forecast.point_frame != settings.zone_frame:
-            limits.append(Limit(0.0, f"points are not in {settings.zone_frame}"))
-        if forecast.status in (Status.DEGRADED, Status.WARMING_UP):
-            limits.append(Limit(settings.cautious_scale, f"forecasts are {forecast.status.value}"))
-        for side, hand in forecast.hands.items():
-            limit, near = self._judge(side, hand)
-            limits.append(limit)
-            self._near.pop(side, None)
-            if near:
-                scale = min(limit.scale, settings.cautious_scale)
-                self._near[side] = now, Limit(scale, f"the {side} hand was lost near the zone")
-        limits += [
-            limit
-            for side, (then, limit) in self._near.items()
-            if side not in forecast.hands and now - then <= settings.lost_for
-        ]
-        self._newest = now, min(limits, key=lambda limit: limit.scale)
+    @property
+    def settings(self) -> GovernorSettings:
+        """They may be replaced at any time, and count from the next forecast."""
+        return self._settings
+
+    @settings.setter
+    def settings(self, settings: GovernorSettings) -> None:
+        self._cell, self._settings = Cell(settings, self._transforms), settings
+        for wearer in self._wearers.values():
+            wearer.settings = settings
+
+    def update(
+        self,
+        forecast: Forecast,
+        now: float,
+        *,
+        wearer: str = "",
+        camera: str = "",
+        clock: float | None = None,
+    ) -> None:
+        """Take a wearer's newest forecast.
+
+        `camera` tells apart two that share a name, so that a live one can't hide a dead one.
+        Given the `clock` that stamps should follow, one that doesn't is refused with EmagError.
+        """
+        if (wearer, camera) not in self._wearers:
+            self._wearers[wearer, camera] = Wearer(self.settings)
+        own = self._wearers[wearer, camera]
+        if clock is not None:
+            try:
+                own.stamps.check(forecast.stamp, clock, self.settings.oldest_stamp)
+            except EmagError as error:
+                own.refusal = str(error)
+                raise
+        zones = self._cell.zones(forecast.stamp if clock is None else clock)
+        own.update(forecast, read_evidence(forecast, self._cell, now), zones, now)
 
     def limit(self, now: float) -> Limit:
-        """It falls at once, and rises no faster than `recovery`."""
-        arrived, limit = self._newest
-        if now - arrived > self.settings.stale_after:
-            limit = Limit(0.0, "forecasts are stale")
+        """The least of the wearers'. It falls at once, and rises no faster than `recovery`."""
+        heard = {name for name, _ in self._wearers}
+        expected = self.settings.wearers or ([] if heard else [""])
+        limits = [self._stale(name) for name in expected if name not in heard]
+        for (name, camera), wearer in self._wearers.items():
+            label = name if len(heard) == len(self._wearers) else f"{name} {camera}".strip()
+            if self._is_stale(wearer, now):
+                limits.append(self._stale(label, wearer.refusal))
+            else:
+                limits.append(_of_wearer(label, wearer.limit(now)))
         then, last_scale = self._given or (now, 0.0)
-        ceiling = last_scale + self.settings.recovery * (now - then)
-        limit = min(limit, Limit(ceiling, "recovering"), key=lambda option: option.scale)
+        ceiling = last_scale + self.settings.recovery * max(now - then, 0.0)
+        limit = least([*limits, Limit(ceiling, "recovering")])
         self._given = now, limit.scale
-        return limit
+        return Limit(limit.scale, limit.reason, _merged(limits), self._cell.frame)
 
-    def _judge(self, side: str, hand: Hand) -> tuple[Limit, bool]:
-        """The limit that a hand sets, and whether it is, or may be, near the zone."""
-        settings = self.settings
-        points = hand.points
-        means = np.array([point.xyz for point in points])
-        covariances = np.array([point.cov for point in points]).reshape(-1, 3, 3)
-        complete = len(points) == 1 + len(hand.waypoints) > 1
-        if not (complete and np.isfinite(means).all() and np.isfinite(covariances).all()):
-            return Limit(0.0, f"the {side} hand's depth is unknown"), True
-        low = np.subtract(settings.zone_min, settings.hand_radius)
-        high = np.add(settings.zone_max, settings.hand_radius)
-        chance = float(entry_chance(means, covariances, low, high))
-        scale = float(np.interp(chance, (settings.slow_at, settings.stop_at), (1, 0)))
-        distance = np.linalg.norm(means[0] - np.clip(means[0], low, high))
-        near = scale < 1 or bool(distance <= settings.lost_near)
-        return Limit(scale, f"the {side} hand may enter the zone"), near
+    def clear(self, now: float) -> None:
+        """An operator says that no unseen hand is in a zone, and that silent cameras are gone.
+
+        A wearer named in the settings must still be heard from.
+        """
+        self._wearers = {key: w for key, w in self._wearers.items() if not self._is_stale(w, now)}
+        for wearer in self._wearers.values():
+            wearer.clear()
+
+    def snapshot(self) -> list[dict[str, Any]]:
+        """What must outlive a restart, as JSON's types: the cameras, and the hands in zones."""
+        return [
+            {"wearer": name, "camera": camera, "hands": wearer.memory.snapshot()}
+            for (name, camera), wearer in self._wearers.items()
+        ]
+
+    def restore(self, snapshot: list[dict[str, Any]]) -> None:
+        """Go on from another governor's `snapshot`."""
+        for saved in snapshot:
+            wearer = Wearer(self.settings, returning=True)
+            wearer.memory.restore(saved["hands"])
+            self._wearers[saved["wearer"], saved["camera"]] = wearer
+
+    def _is_stale(self, wearer: Wearer, now: float) -> bool:
+        return now - wearer.updated > self.settings.stale_after
+
+    def _stale(self, label: str, refusal: str = "") -> Limit:
+        reason = f"forecasts are stale: {refusal}" if refusal else "forecasts are stale"
+        zones = tuple(zone.state for zone in self._cell.zones(None))
+        return _of_wearer(label, Limit(0.0, reason, zones))
+
+
+def _of_wearer(label: str, limit: Limit) -> Limit:
+    return replace(limit, reason=f"{limit.reason} ({label})") if label else limit
+
+
+def _merged(limits: Sequence[Limit]) -> tuple[ZoneState, ...]:
+    """Each zone by the wearer who is likeliest to enter it, or of whom nothing is known."""
+    if len(limits) == 1:
+        return limits[0].zones
+    by_name: dict[str, list[ZoneState]] = {}
+    for limit in limits:
+        for state in limit.zones:
+            by_name.setdefault(state.name, []).append(state)
+    return tuple(
+        replace(
+            max(states, key=lambda state: 2.0 if state.chance is None else state.chance),
+            occupied=any(state.occupied for state in states),
+            in_view=any(state.in_view for state in states),
+            within_reach=any(state.within_reach for state in states),
+        )
+        for states in by_name.values()
+    )

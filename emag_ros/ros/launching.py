@@ -15,6 +15,7 @@ from emag_ros.core.settings import read_yaml, refuse_unknown
 from emag_ros.ros.wiring.parameters import (
     DEFAULT_IMAGE_TOPIC,
     NODES,
+    SpeedScaleSettings,
     own_values,
     read_parameter_file,
 )
@@ -37,13 +38,17 @@ ARGUMENTS = {
     "target_frame": "The TF frame of the 3D points.",
     "tags": "A tags file, for the head's pose from printed tags.",
     "hand_size": "Metres: 0.73 of the length of the wearer's hand. An adult's by default.",
+    "zone_min": "The lowest x,y,z of the robot's zone, in metres. Named zones go in params_file.",
+    "zone_max": "Its highest x,y,z.",
+    "wearers": "The namespaces, such as ann,bob, whose forecasts give one speed scale.",
+    "adapters": "Any of ros2_control,ur,servo,nav2,moveit,tf,paths,detections.",
 }
 SWITCHES = {
     "use_sim_time": "Follow /clock. On by default with a bag.",
     "loop": "Replay the bag for ever.",
     "one_process": "Run both nodes in one process.",
     "rviz": "Also start RViz, in the frame of the forecasts.",
-    "speed_scale": "Also start the speed_scale node, with its zone in target_frame.",
+    "speed_scale": "Also start the speed_scale node, which needs a zone.",
 }
 
 # glibc otherwise maps and unmaps each large frame, which at 1080p costs a fifth of a core.
@@ -167,6 +172,8 @@ def _chosen(
         chosen = {node: parameters[node] for node in ("preprocess", "forecast")}
     governor = parameters["speed_scale"]
     if switches.get("speed_scale"):
+        own = governor.keys() & SpeedScaleSettings.declarations(governor)
+        SpeedScaleSettings().updated({name: governor[name] for name in own}).all_zones()
         chosen["speed_scale"] = governor
     if parameters.get("adapters", {}).get("adapters"):
         chosen["adapters"] = {"wearers": governor.get("wearers", ()), **parameters["adapters"]}

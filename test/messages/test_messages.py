@@ -68,4 +68,4 @@ def test_markers_show_the_path_and_each_covariance_in_the_points_frame():
 
 def test_markers_without_a_calibration_say_so(results):
     markers = marker_array(WRITER, HEADER, results[30][1]).markers
-    assert [marker.ns for marker in markers] == ["", "left/uncalibrated", "right/uncalibrated"]
+    assert [marker.ns for marker in markers] == ["left/uncalibrated", "right/uncalibrated"]

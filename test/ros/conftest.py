@@ -9,6 +9,7 @@ _NEED_ROS = [
     "test_geometry.py",
     "test_tags.py",
     "test_speed_scale.py",
+    "test_adapters.py",
     "test_replay.py",
 ]
 collect_ignore = [] if importlib.util.find_spec("rclpy") else _NEED_ROS

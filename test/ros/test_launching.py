@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -42,13 +41,14 @@ def test_the_shipped_file_lists_each_parameter_at_its_default():
         "speed_scale": "zone_frame",
     }  # they follow another node's
     for node, values in read_parameter_file(SHIPPED, "/emag").items():
-        defaults = asdict(NODES[node]())
+        defaults = {k: v for k, v in NODES[node]().values().items() if v != ()}  # rcl takes no []
         defaults.pop(followers.get(node), None)
         assert values == defaults
 
 
 def test_arguments_override_the_file_and_the_nodes_agree(tmp_path):
-    launch = planned(tmp_path, FILE, mounting="upside_down", speed_scale="True", namespace="ann")
+    governed = {"speed_scale": "True", "zone_min": "0,0,0", "zone_max": "1,1,1"}
+    launch = planned(tmp_path, FILE, mounting="upside_down", namespace="ann", **governed)
     assert parameters(launch, "preprocess") == {
         "__ns": "/ann",
         "use_sim_time": False,
@@ -119,6 +119,9 @@ def test_a_mistake_in_the_file_is_named(tmp_path, old, new, cause):
         ({"namespace": "a b"}, "namespace is"),
         ({"speedscale": "true"}, "speedscale is not a launch argument; did you mean speed_scale"),
         ({"zone_mim": "0,0,0"}, "did you mean zone_min"),
+        ({"speed_scale": "true"}, "has no zone"),
+        ({"speed_scale": "true", "zone_min": "200,0,0", "zone_max": "800,300,500"}, "millimetres"),
+        ({"adapters": "ur,abb"}, "adapters is 'abb'"),
         ({"stop_at": "0.4"}, "stop_at is for the speed_scale node, which is off"),
     ],
 )

@@ -11,7 +11,8 @@ from emag_ros.core.errors import EmagError
 from emag_ros.core.settings import Setting, Settings, read_yaml, refuse_unknown, setting
 from emag_ros.core.view import MOUNTINGS
 from emag_ros.perception.tracker import BRIDGE_SECONDS
-from emag_ros.planning.governor import GovernorSettings
+from emag_ros.planning.robots import RobotSettings
+from emag_ros.planning.settings import GovernorSettings
 from emag_ros.spatial.settings import SpatialSettings
 
 DEFAULT_IMAGE_TOPIC = "/camera/image_raw"
@@ -79,19 +80,17 @@ class ForecastSettings(SpatialSettings, _CameraNodeSettings):
 class SpeedScaleSettings(GovernorSettings, NodeSettings):
     """The speed_scale node's parameters."""
 
-    oldest_stamp: float = setting(
-        0.5,
-        "Forecasts older than these seconds by the node's clock are ignored. 0 for a camera on "
-        "another clock.",
-        (0.0, 600.0),
-        live=True,
-    )
+
+@dataclass(frozen=True)
+class AdapterSettings(RobotSettings, NodeSettings):
+    """The adapters node's parameters."""
 
 
 NODES: dict[str, type[NodeSettings]] = {
     "preprocess": PreprocessSettings,
     "forecast": ForecastSettings,
     "speed_scale": SpeedScaleSettings,
+    "adapters": AdapterSettings,
 }
 
 
