@@ -59,7 +59,7 @@ class Pipeline:
             fov=fov or 0.0, hand_size=hand_size, target_frame=target_frame, depth_topic=depth_topic
         )
         tag_map = tags if isinstance(tags, TagMap) else load_tags(tags)
-        self._tag_finder = tag_map and TagFinder(tag_map)
+        self._tag_finder = TagFinder(tag_map) if tag_map else None
         self.perception = Perception(detector_model, device, mounting, bridge_seconds)
         self.forecaster = Forecaster(load_forecast_model(forecast_model, device))
         self._metric = MetricForecaster(self.forecaster, self._settings, self._camera, tag_map)

@@ -63,9 +63,9 @@ def _time_stages(pipeline: Pipeline, frames: Frames) -> Timings:
     marks = []
     for index, image in enumerate(frames):
         began = time.perf_counter()
-        detected = pipeline.perception.detect(image)
+        found = pipeline.perception.detect(image)
         detected = time.perf_counter()
-        observation = pipeline.perception.observe(detected, index / RATE)
+        observation = pipeline.perception.observe(found, index / RATE)
         observed = time.perf_counter()
         assert observation
         pipeline.forecaster.update(observation)

@@ -191,7 +191,7 @@ class Camera:
         """Tell for each point (N, 3) in the optical frame whether it falls on the image."""
         pixels = self.project(points)
         size = self.size or 2 * self.matrix[:2, 2] + 1
-        return ((pixels >= 0) & (pixels <= size)).all(axis=1)
+        return np.asarray(((pixels >= 0) & (pixels <= size)).all(axis=1))
 
     @cached_property
     def _numbers(self) -> tuple[Any, ...]:

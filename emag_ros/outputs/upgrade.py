@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Final
 
 from rosbags import rosbag2
 from rosbags.convert.converter import migrate_message
@@ -16,7 +16,7 @@ from emag_ros.core.errors import EmagError
 from emag_ros.messages.definitions import first_typestore, typestore
 
 _OURS = "emag_ros/msg/"
-_BAG_VERSION = 8  # the oldest that rosbags writes
+_BAG_VERSION: Final = 8  # the oldest that rosbags writes
 # rosbags' generated code also asserts, and indexes past the end of a short message.
 _MISFIT = (SerdeError, AssertionError, IndexError, ValueError)
 

@@ -32,7 +32,7 @@ class PreprocessNode(EmagNode[PreprocessSettings]):
             settings.detector_model, settings.device, settings.mounting, settings.bridge_seconds
         )
         tags = load_tags(settings.tags)
-        self._tag_finder = tags and TagFinder(tags)
+        self._tag_finder = TagFinder(tags) if tags else None
         device = self.diagnostics.facts["device"] = self._perception.detector.model.device
         self.get_logger().info(f"detecting on {device}")
 
