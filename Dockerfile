@@ -11,9 +11,9 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 ENV VIRTUAL_ENV=/opt/emag_venv
-COPY deploy/requirements.txt src/emag_ros/deploy/
+COPY deploy/requirements*.txt src/emag_ros/deploy/
 RUN python3 -m venv --system-site-packages "$VIRTUAL_ENV" \
-    && "$VIRTUAL_ENV/bin/pip" install --no-cache-dir -r src/emag_ros/deploy/requirements.txt
+    && "$VIRTUAL_ENV/bin/pip" install --no-cache-dir -r src/emag_ros/deploy/requirements-cpu.txt
 
 COPY . src/emag_ros
 RUN . "/opt/ros/$ROS_DISTRO/setup.bash" \

@@ -1,8 +1,9 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
   For a best-effort camera whose raw frames get lost on the way to a node on the same machine.
-  Start the CAMERA with FASTRTPS_DEFAULT_PROFILES_FILE set to this file: Fast DDS's own shared
-  memory holds 512 kB, less than one VGA frame, and only the sender's size counts.
+  Start the CAMERA with FASTRTPS_DEFAULT_PROFILES_FILE (from Kilted on,
+  FASTDDS_DEFAULT_PROFILES_FILE) set to this file: Fast DDS's own shared memory
+  holds 512 kB, less than one VGA frame, and only the sender's size counts.
 
   It adds no network transport, so a localhost setting stays in force. Without that setting the
   camera is then on shared memory alone, and other machines can't see it.

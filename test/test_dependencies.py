@@ -16,7 +16,8 @@ def test_every_dependency_has_a_floor():
 
 
 def test_a_stock_ros_gets_the_same_floors():
-    lines = (Path(__file__).parents[1] / "deploy/requirements.txt").read_text().splitlines()
+    files = Path(__file__).parents[1].glob("deploy/requirements*.txt")
+    lines = [line for file in files for line in file.read_text().splitlines()]
     left_out = FROM_ROSDEP | FOR_TRAINING_DATA
     expected = {str(each) for each in declared() if not each.marker and each.name not in left_out}
     assert {line for line in lines if ">=" in line} == expected
