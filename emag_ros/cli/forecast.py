@@ -56,6 +56,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--end", type=float, default=math.inf, help="stop at these seconds into each recording"
     )
+    parser.add_argument(
+        "--speed-scale",
+        action="store_true",
+        help="replay the speed scale for the zones of --params-file, and sum it up",
+    )
     for name in _AS_IN_THE_LAUNCH:
         parser.add_argument(f"--{name.replace('_', '-')}", help=ARGUMENTS[name])
     shared.add_reading(parser)
@@ -67,6 +72,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     """Stream each recording through the pipeline into the outputs."""
     from emag_ros.outputs.results import open_results
+    from emag_ros.planning.replay import Replay
     from emag_ros.recordings.reader import open_recording
 
     recordings = _recordings(options.input)
@@ -75,6 +81,7 @@ def run(options: argparse.Namespace) -> None:
         raise EmagError(f"--start is {options.start:g}: it must be from 0 to below --end")
     settings = _settings(options)
     seeing, forecasting = settings["preprocess"], settings["forecast"]
+    replay = Replay(settings["speed_scale"]) if options.speed_scale else None
     shared.use_own_threads()
     problems: set[str] = set()
     written = 0
@@ -95,13 +102,18 @@ def run(options: argparse.Namespace) -> None:
                 frames = (
                     replace(f, recording=name) for f in _between(bar, options.start, options.end)
                 )
+                if replay:
+                    replay.next_recording(recording.transforms)
                 for frame, observation, forecast in pipeline.run(frames, options.cores):
                     _warn_once(forecast.problem, frame, problems)
+                    limit = replay.update(forecast) if replay else None
                     for write in writers:
-                        write(frame, observation, forecast)
+                        write(frame, observation, forecast, limit)
                     written += 1
         if not written:
             raise EmagError(f"{options.input}: no frame lies between --start and --end")
+    if replay:
+        print(replay.summary())
 
 
 def _recordings(path: Path) -> list[Path]:
@@ -113,8 +125,8 @@ def _recordings(path: Path) -> list[Path]:
 
 def _outputs(options: argparse.Namespace, recordings: Sequence[Path]) -> list[Path]:
     paths = [*options.out, *filter(None, [options.video])]
-    if not paths:
-        raise EmagError("there is nothing to write: give --out or --video")
+    if not paths and not options.speed_scale:
+        raise EmagError("there is nothing to write: give --out, --video or --speed-scale")
     if options.video and options.video.suffix.lower() != ".mp4":
         raise EmagError(f"{options.video}: the video's name must end in .mp4")
     if len({path.resolve() for path in paths}) < len(paths):
@@ -145,7 +157,18 @@ def _settings(options: argparse.Namespace) -> dict[str, Any]:
         values = from_file.get(node, {}) | own_values(node, given)
         declared = kind.declarations(values)
         settings[node] = kind().updated({name: values[name] for name in values if name in declared})
+    if options.speed_scale and "zone_frame" not in from_file.get("speed_scale", {}):
+        tags = settings["forecast"].tags or settings["preprocess"].tags
+        frame = settings["forecast"].target_frame or (tags and _frame_of(tags))
+        if frame:
+            settings["speed_scale"] = settings["speed_scale"].updated({"zone_frame": frame})
     return settings
+
+
+def _frame_of(tags: str) -> str:
+    from emag_ros.spatial.tags import read_tags
+
+    return read_tags(Path(tags).expanduser()).frame
 
 
 def _topic_in(path: Path, image_topic: str) -> str | None:
