@@ -15,7 +15,7 @@ _DEGRADATIONS = {
     Degradation.BLIND: "the camera is blind",
     Degradation.FROZEN: "the camera is frozen",
 }
-_SAMPLE, _GAUGE, _GAP = 16, 50, 4  # widths in units
+_SAMPLE, _GAUGE, _GAP = 16, 36, 4  # widths in units
 
 
 def draw_banner(
@@ -38,8 +38,8 @@ def draw_banner(
 
 def _speed(canvas: Canvas, limit: Limit, baseline: float) -> None:
     unit, colour = canvas.unit, alarm_colour(1 - limit.scale)
-    canvas.text(f"robot {limit.scale:.0%}", (_GAP * unit, baseline), colour, on_ground=False)
-    left = canvas.text_width("robot 100%") + 2 * _GAP * unit
+    canvas.text(f"robot speed {limit.scale:.0%}", (_GAP * unit, baseline), colour, on_ground=False)
+    left = canvas.text_width("robot speed 100%") + 2 * _GAP * unit
     top, right = baseline - 8 * unit, left + _GAUGE * unit
     canvas.tint(rectangle((left, top, left + limit.scale * _GAUGE * unit, baseline)), colour, 1.0)
     canvas.line(rectangle((left, top, right, baseline)), GREY)

@@ -9,7 +9,7 @@ COLOURS: dict[str, Colour] = {"left": (255, 190, 70), "right": (30, 150, 255)}
 WHITE: Colour = (255, 255, 255)
 GREY: Colour = (170, 170, 170)
 
-_GREEN_TO_RED = np.array([(110, 210, 70), (50, 225, 245), (60, 50, 245)])
+_GREEN_TO_RED = np.array([(110, 210, 70), (50, 225, 245), (85, 80, 255)])
 
 
 def alarm_colour(level: float | None) -> Colour:

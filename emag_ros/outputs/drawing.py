@@ -70,10 +70,10 @@ class Canvas:
             cv2.fillConvexPoly(over, _fixed(outline - (left, top)), colour, cv2.LINE_8, _SHIFT)
             cv2.addWeighted(over, opacity, under, 1 - opacity, 0, under)
 
-    def darken(self, left: int, top: int, right: int, bottom: int) -> None:
+    def darken(self, left: int, top: int, right: int, bottom: int, times: int = 3) -> None:
         """A ground for words."""
         under = self.image[top:bottom, left:right]
-        under //= 3
+        under //= times
 
     def text(
         self, words: str, at: Sequence[float] | Array, colour: Colour, *, on_ground: bool = True

@@ -48,7 +48,7 @@ class PlanView:
         def pixels(points: Array) -> Array:
             return (points @ self._axes.T - self._corner) * side / self._span
 
-        canvas.darken(0, top, side, top + side)
+        canvas.darken(0, top, side, top + side, times=6)
         view = Canvas(canvas.image[top : top + side, :side], canvas.unit)
         for zone in zones:
             outline = cv2.convexHull(pixels(corners_of(zone)).astype(np.float32))[:, 0]

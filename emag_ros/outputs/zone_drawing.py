@@ -22,9 +22,10 @@ def corners_of(zone: ZoneState) -> Array:
     return _CORNERS * zone.size @ pose[:3, :3].T + pose[:3, 3]
 
 
-def zone_label(zone: ZoneState) -> str:
+def _label(zone: ZoneState) -> str:
     """Its name, and its chance of entry if that is worth a look."""
-    return f"{zone.name} {zone.chance:.0%}" if zone.chance and zone.chance >= 0.01 else zone.name
+    likely = zone.chance and zone.chance >= 0.01
+    return f"{zone.name}: {zone.chance:.0%} entry" if likely else zone.name
 
 
 def draw_zones(canvas: Canvas, zones: Sequence[ZoneState], forecast: Forecast) -> None:
@@ -44,4 +45,4 @@ def draw_zones(canvas: Canvas, zones: Sequence[ZoneState], forecast: Forecast) -
         shown = pixels[((pixels > 0) & (pixels < (canvas.width, canvas.height))).all(axis=1)]
         if len(shown):
             at = shown[shown[:, 1].argmax()] + (0, canvas.line_height)
-            canvas.text(zone_label(zone), at, colour)
+            canvas.text(_label(zone), at, colour)
