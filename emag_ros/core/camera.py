@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -27,6 +27,7 @@ _FISHEYE_MODELS = (
 _REALSENSE_MODELS = ("inverse_brown_conrady", "modified_brown_conrady")  # pinholes, if all zero
 _PINHOLE_LENGTHS, _FISHEYE_LENGTHS = (5, 8, 12, 14), (4,)  # of the coefficients that OpenCV takes
 
+_KEPT = 8  # cameras whose derived values are cached, as each frame asks for them again
 _NEWTON_STEPS = 8
 _PROBE = 1e-5  # on the plane z = 1, for derivatives
 _TOLERANCE = 0.01  # pixels
@@ -142,7 +143,7 @@ class Camera:
     def fitted_to(self, size: tuple[int, int]) -> "Camera":
         """This camera, if it fits images of `size`. It isn't scaled: they may be crops."""
         if self.size is None:
-            return replace(self, size=size)
+            return _with_size(self, *size)
         if self.size != tuple(size):
             raise EmagError(
                 f"the calibration is for images of {self.size[0]} x {self.size[1]}, "
@@ -155,22 +156,9 @@ class Camera:
 
         Both are NaN where the lens model has no ray, which happens far outside the image.
         """
-        target = pixels - 0.5
-        plane = (target - self.matrix[:2, 2]) / self.matrix.diagonal()[:2]
-        # Newton's method, since OpenCV's own inverse stops short on a wide lens.
-        for _ in range(_NEWTON_STEPS):
-            probes = self._distort(plane + _PROBE * np.array([[0, 0], [1, 0], [0, 1]])[:, None])
-            slope = (probes[1:] - probes[0]).transpose(1, 2, 0) / _PROBE
-            folded = ~(np.linalg.det(slope) > 1e-6) | (slope[:, 0, 0] <= 0)
-            inverse = np.linalg.inv(np.where(folded[:, None, None], np.eye(2), slope))
-            miss = np.where(folded[:, None], 0, target - probes[0])
-            solved = np.abs(miss).max(axis=1) < _TOLERANCE
-            if solved.all():
-                break
-            plane = plane + (inverse @ miss[..., None])[..., 0]
-
+        plane, inverse, solved = self._undistort(pixels - 0.5)
         through = np.column_stack([plane, np.ones(len(plane))])
-        length = np.where(solved & ~folded, np.linalg.norm(through, axis=1), np.nan)[:, None]
+        length = np.where(solved, np.linalg.norm(through, axis=1), np.nan)[:, None]
         rays = through / length
         sideways = (np.eye(3) - rays[:, :, None] * rays[:, None])[..., :2] / length[..., None]
         return rays, sideways @ inverse
@@ -181,7 +169,7 @@ class Camera:
         They are NaN behind the camera, and where the lens model folds back into the image.
         """
         points = np.asarray(points, float)
-        valid = np.linalg.norm(points[:, :2], axis=1) < self._widest_tangent * points[:, 2]
+        valid = np.linalg.norm(points[:, :2], axis=1) < _widest_tangent(self) * points[:, 2]
         pixels = np.full((len(points), 2), np.nan)
         if valid.any():
             pixels[valid] = self._distort(points[valid, :2] / points[valid, 2:]) + 0.5
@@ -197,12 +185,23 @@ class Camera:
     def _numbers(self) -> tuple[Any, ...]:
         return *self.matrix.flat, *self.distortion, self.fisheye, self.size
 
-    @cached_property
-    def _widest_tangent(self) -> float:
-        """The tangent of the angle from the axis up to which pixels go on moving outward."""
-        tangents = np.tan(np.radians(np.arange(90)))
-        columns = self._distort(tangents[:, None] * [1.0, 0.0])[:, 0]
-        return float(tangents[np.argmin(np.append(np.diff(columns) > 0, False))])
+    def _undistort(self, target: Array) -> tuple[Array, Array, Array]:
+        """Map OpenCV's pixels to the plane z = 1. Also give the slopes, and which were solved."""
+        plane = (target - self.matrix[:2, 2]) / self.matrix.diagonal()[:2]
+        if not (self.fisheye or self.distortion.any()):
+            return plane, np.diag(1 / self.matrix.diagonal()[:2]), np.ones(len(plane), bool)
+        # Newton's method, since OpenCV's own inverse stops short on a wide lens.
+        for _ in range(_NEWTON_STEPS):
+            probes = self._distort(plane + _PROBE * np.array([[0, 0], [1, 0], [0, 1]])[:, None])
+            slope = (probes[1:] - probes[0]).transpose(1, 2, 0) / _PROBE
+            folded = ~(np.linalg.det(slope) > 1e-6) | (slope[:, 0, 0] <= 0)
+            inverse = np.linalg.inv(np.where(folded[:, None, None], np.eye(2), slope))
+            miss = np.where(folded[:, None], 0, target - probes[0])
+            solved = np.abs(miss).max(axis=1) < _TOLERANCE
+            if solved.all():
+                break
+            plane = plane + (inverse @ miss[..., None])[..., 0]
+        return plane, inverse, solved & ~folded
 
     def _distort(self, plane: Array) -> Array:
         """Map points (..., 2) on the plane z = 1 to OpenCV's pixels."""
@@ -213,3 +212,16 @@ class Camera:
             points, still = np.dstack([flat, np.ones((len(flat), 1))]), np.zeros(3)
             pixels, _ = cv2.projectPoints(points, still, still, self.matrix, self.distortion)
         return np.reshape(pixels, plane.shape)
+
+
+@lru_cache(maxsize=_KEPT)
+def _with_size(camera: Camera, width: int, height: int) -> Camera:
+    return replace(camera, size=(width, height))
+
+
+@lru_cache(maxsize=_KEPT)
+def _widest_tangent(camera: Camera) -> float:
+    """The tangent of the angle from the axis up to which pixels go on moving outward."""
+    tangents = np.tan(np.radians(np.arange(90)))
+    columns = camera._distort(tangents[:, None] * [1.0, 0.0])[:, 0]
+    return float(tangents[np.argmin(np.append(np.diff(columns) > 0, False))])

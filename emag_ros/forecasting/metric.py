@@ -1,6 +1,7 @@
 """The second half of the pipeline: from an observation to a forecast in metres."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from emag_ros.core.camera import Camera
 from emag_ros.core.errors import EmagError
@@ -18,6 +19,8 @@ from emag_ros.spatial.tags import TagMap
 
 _UNNAMED_FRAME = "world"  # of poses that come without a `target_frame`
 _NO_CALIBRATION = "no rays: there is no CameraInfo, calibration or fov"
+
+_pinhole = lru_cache(maxsize=1)(Camera.from_fov)
 
 
 class MetricForecaster:
@@ -97,7 +100,7 @@ class MetricForecaster:
         self, geometry: Geometry, size: tuple[int, int], problems: list[str]
     ) -> Camera | None:
         if self._settings.fov:
-            return Camera.from_fov(self._settings.fov, size)
+            return _pinhole(self._settings.fov, size)
         camera = self._camera or geometry.camera
         if camera is None:
             if (self._pose_frame or self._wants_depth) and "no rays" not in geometry.problem:

@@ -24,7 +24,7 @@ def depth_in_metres(depth: Array) -> Array:
     metres: Array = depth.astype(np.float32)
     if depth.dtype == np.uint16:
         metres /= 1000
-    metres[~np.isfinite(metres) | (metres <= 0)] = np.nan
+    np.copyto(metres, np.nan, where=(metres <= 0) | (metres == np.inf))
     sparse = metres[::16, ::16]
     if (sparse > _FURTHEST_MEDIAN).sum() > (sparse <= _FURTHEST_MEDIAN).sum():
         raise EmagError(
