@@ -4,7 +4,7 @@ import argparse
 import logging
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -15,17 +15,16 @@ from tqdm import tqdm
 from emag_ros.cli import options as shared
 from emag_ros.core.errors import EmagError
 from emag_ros.core.frame import Frame
-from emag_ros.ros.launching import ARGUMENTS
+from emag_ros.ros.launching import ARGUMENTS, node_parameters
 from emag_ros.ros.wiring.parameters import (
     NODES,
     ForecastSettings,
     PreprocessSettings,
-    own_values,
-    read_parameter_file,
 )
 
 if TYPE_CHECKING:
     from emag_ros.pipeline import Pipeline
+    from emag_ros.recordings.recording import Recording
 
 _AS_IN_THE_LAUNCH = (
     *("forecast_model", "camera_info_topic", "calibration", "fov", "depth_topic", "target_frame"),
@@ -91,17 +90,7 @@ def run(options: argparse.Namespace) -> None:
             topic = options.topic or _topic_in(path, seeing.image_topic)
             with open_recording(path, topic, options.fps, forecasting) as recording:
                 pipeline = _pipeline(seeing, forecasting, getattr(recording, "topic", ""))
-                name = "" if path == options.input else str(path.relative_to(options.input))
-                bar = tqdm(
-                    recording,
-                    name or "forecasting",
-                    recording.frame_count,
-                    unit="frame",
-                    disable=None,
-                )
-                frames = (
-                    replace(f, recording=name) for f in _between(bar, options.start, options.end)
-                )
+                frames = _chosen_frames(recording, options)
                 if replay:
                     replay.next_recording(recording.transforms)
                 for frame, observation, forecast in pipeline.run(frames, options.cores):
@@ -117,7 +106,7 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _recordings(path: Path) -> list[Path]:
-    """A folder that holds pictures and nothing else is one recording."""
+    """List the input's recordings. A bag's folder, or one of pictures, is one recording."""
     from emag_ros.recordings.reader import find_recordings
 
     return (path.is_dir() and find_recordings(path)) or [path]
@@ -150,25 +139,12 @@ def _settings(options: argparse.Namespace) -> dict[str, Any]:
     """Each node's settings, as a launch with these options would give them."""
     given = {name: str(value) for name in ARGUMENTS if (value := getattr(options, name, None))}
     namespace = "/" + given.pop("namespace", "emag").strip("/")
-    file = given.pop("params_file", None)
-    from_file = read_parameter_file(Path(file).expanduser(), namespace) if file else {}
+    file = given.pop("params_file", "")
     settings = {}
-    for node, kind in NODES.items():
-        values = from_file.get(node, {}) | own_values(node, given)
-        declared = kind.declarations(values)
-        settings[node] = kind().updated({name: values[name] for name in values if name in declared})
-    if options.speed_scale and "zone_frame" not in from_file.get("speed_scale", {}):
-        tags = settings["forecast"].tags or settings["preprocess"].tags
-        frame = settings["forecast"].target_frame or (tags and _frame_of(tags))
-        if frame:
-            settings["speed_scale"] = settings["speed_scale"].updated({"zone_frame": frame})
+    for node, values in node_parameters(given, file, namespace, replaying=True).items():
+        own = values.keys() & NODES[node].declarations(values)
+        settings[node] = NODES[node]().updated({name: values[name] for name in own})
     return settings
-
-
-def _frame_of(tags: str) -> str:
-    from emag_ros.spatial.tags import read_tags
-
-    return read_tags(Path(tags).expanduser()).frame
 
 
 def _topic_in(path: Path, image_topic: str) -> str | None:
@@ -198,27 +174,31 @@ def _pipeline(seeing: PreprocessSettings, forecasting: ForecastSettings, topic: 
         bridge_seconds=seeing.bridge_seconds,
         camera=Camera.from_file(file, rectified=is_rectified(topic)) if file else None,
         fov=forecasting.fov,
-        tags=forecasting.tags or seeing.tags,
+        tags=forecasting.tags,
         hand_size=forecasting.hand_size,
         target_frame=forecasting.target_frame,
         depth_topic=forecasting.depth_topic,
     )
 
 
-def _between(frames: Iterable[Frame], start: float, end: float) -> Iterator[Frame]:
-    """The frames from `start` to before `end`, in seconds after the first."""
+def _chosen_frames(recording: "Recording", options: argparse.Namespace) -> Iterator[Frame]:
+    """Yield the frames from --start to before --end, named for their recording in a folder."""
+    path, start, end = recording.path, options.start, options.end
+    name = "" if path == options.input else str(path.relative_to(options.input))
     first_ns = None
-    for frame in frames:
+    for frame in tqdm(
+        recording, name or "forecasting", recording.frame_count, unit="frame", disable=None
+    ):
         first_ns = frame.stamp_ns if first_ns is None else first_ns
         elapsed = (frame.stamp_ns - first_ns) / 1e9
         if elapsed >= end:
             return
         if elapsed >= start or not start:  # a bag's time may jump back
-            yield frame
+            yield replace(frame, recording=name)
 
 
 def _warn_once(problem: str, frame: Frame, said: set[str]) -> None:
-    """Problems that differ only in their numbers are the same problem."""
+    """Log a problem, unless one that differs only in its numbers has been logged."""
     kind = re.sub(r"\d+", "", problem)
     if problem and kind not in said:
         said.add(kind)

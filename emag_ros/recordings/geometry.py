@@ -1,5 +1,6 @@
 """Pairs a camera's frames with its CameraInfo, depth and TF, on topics and in bags alike."""
 
+import math
 import re
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -15,6 +16,7 @@ from emag_ros.spatial.settings import SpatialSettings
 from emag_ros.spatial.transforms import TransformTree
 
 _KEPT_DEPTH_IMAGES = 64
+_LONGEST_UNPAIRED_NS = 2 * 10**8  # a slower depth camera, or a lost image, is no problem
 _ALIGNED = re.compile("aligned|registered|depth_to_")  # in the names that drivers use
 _OF_REALSENSE_VIEWER = re.compile(r"device_\d+/sensor_\d+/Depth")  # its streams share one frame_id
 
@@ -39,6 +41,7 @@ class GeometryBuffer:
         self._info_problem = ""
         self._depths: deque[tuple[int, Any]] = deque(maxlen=_KEPT_DEPTH_IMAGES)  # by stamp
         self._depth_period_ns = 0  # the shortest so far
+        self._paired_ns = -math.inf  # the stamp of the last frame that got depth
         self._slop_ns = round(settings.depth_slop * 1e9)
 
     def add_info(self, info: Any) -> None:
@@ -105,7 +108,7 @@ class GeometryBuffer:
         return self.transforms.lookup(target, frame_id, stamp_ns)
 
     def _depth(self, stamp_ns: int | None, frame_id: str) -> Array | None:
-        """None between the images of a depth camera that is slower than the colour one."""
+        """Decode the frame's depth image. A frame that merely falls between two has none."""
         if stamp_ns is None:
             raise EmagError("the images' stamps are zero or stuck, so no depth matches them")
         if not self._depths:
@@ -116,9 +119,12 @@ class GeometryBuffer:
         self._check_aligned(message.header.frame_id.lstrip("/"), frame_id.lstrip("/"))
         gap_ns = abs(nearest_ns - stamp_ns)
         if gap_ns <= self._slop_ns:
+            self._paired_ns = stamp_ns
             return decode_depth(message)
-        if gap_ns > self._depth_period_ns:
-            raise EmagError(f"its nearest image is {gap_ns / 1e9:.3f} s from the frame")
+        if abs(stamp_ns - self._paired_ns) > _LONGEST_UNPAIRED_NS:
+            raise EmagError(
+                f"its nearest image is {gap_ns / 1e9:.3f} s from the frame, beyond depth_slop"
+            )
         return None
 
     def _check_aligned(self, depth_frame: str, image_frame: str) -> None:

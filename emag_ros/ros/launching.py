@@ -78,7 +78,7 @@ def plan(given: Mapping[str, Any], under: str = "/") -> Plan:
     bag, params_file = str(values.pop("bag", "")), str(values.pop("params_file", ""))
     if "use_sim_time" in switches:
         values["use_sim_time"] = switches["use_sim_time"]
-    parameters = _parameters(values, params_file, namespace, replaying=bool(bag))
+    parameters = node_parameters(values, params_file, namespace, replaying=bool(bag))
     chosen = _chosen(parameters, switches)
     for name in values:
         if not any(name in own for own in chosen.values()):
@@ -123,10 +123,10 @@ def stay_on_this_machine() -> None:
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 
 
-def _parameters(
+def node_parameters(
     arguments: dict[str, Any], params_file: str, namespace: str, *, replaying: bool
 ) -> dict[str, dict[str, Any]]:
-    """Each node's, checked. Merged here, as ROS's order of precedence varies by distribution."""
+    """Merge and check each node's values, as ROS's order of precedence varies by distribution."""
     from_file = (
         read_parameter_file(Path(params_file).expanduser(), namespace) if params_file else {}
     )

@@ -2,19 +2,27 @@
 
 import itertools
 import posixpath
+from contextlib import ExitStack
 
+import numpy as np
 import pytest
+from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rgbd import rgbd_messages, stamp_of, write_rgbd_bag
 from rig import rig
 from scenes import SIZE
 from sensor_msgs.msg import CameraInfo
+from tf2_msgs.msg import TFMessage
 
 from emag_ros import Pipeline
 from emag_ros.messages.reading import read_forecast
 from emag_ros.recordings.reader import open_recording
+from emag_ros.ros.tools.probe import Probe
+from emag_ros.ros.tools.session import command_node
 from emag_ros.ros.wiring.messages import MESSAGES
+from emag_ros.ros.wiring.tf_listener import listen_to_tf
 from emag_ros.spatial.settings import SpatialSettings
+from emag_ros.spatial.transforms import TransformTree
 
 
 def calibrate(nodes, scene, image):
@@ -137,3 +145,17 @@ def test_a_camera_whose_clock_has_stopped_gets_no_stale_pose(sensors, sample, st
     )
     assert "zero or stuck" in nodes.forecasts[-1].problem
     nodes.spin_for(0.1)
+
+
+def test_a_backlog_on_tf_is_read_in_one_round_of_the_executor():
+    tree, rounds = TransformTree(), []
+    with command_node("listener") as node, ExitStack() as node.while_active:
+        listen_to_tf(node, tree, lambda: rounds.append(1))
+        publisher, probe = node.create_publisher(TFMessage, "/tf", 100), Probe(node)
+        probe.wait_until(publisher.get_subscription_count, "the listener")
+        for stamp_ns in range(1, 81):
+            header = MESSAGES.header(stamp_ns, "base")
+            publisher.publish(MESSAGES.transforms(header, {"elbow": np.eye(4)}))
+        publisher.wait_for_all_acked(Duration(seconds=10))
+        probe.wait_until(lambda: rounds, "a round")
+    assert (len(rounds), tree.newest("base", "elbow")) == (1, 80)

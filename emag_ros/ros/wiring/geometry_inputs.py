@@ -56,8 +56,11 @@ class GeometryInputs:
         )
         if settings.depth_topic:
             MatchingSubscription(node, [settings.depth_topic], _DEPTH_TYPES, self._on_depth)
+        self._catch_up_on_tf: Callable[[], None] = lambda: None
         if settings.target_frame or settings.tags:
-            listen_to_tf(node, self.transforms, self._release, static_only=bool(settings.tags))
+            self._catch_up_on_tf = listen_to_tf(
+                node, self.transforms, self._release, static_only=bool(settings.tags)
+            )
 
     def add(self, header: Any, observation: Observation) -> None:
         """Take the next observation."""
@@ -72,6 +75,8 @@ class GeometryInputs:
         self._release()
 
     def _release(self) -> None:
+        if self._waiting:
+            self._catch_up_on_tf()
         while self._waiting and not self._is_worth_waiting(self._waiting[0]):
             header, stamp_ns, observation, _ = self._waiting.popleft()
             self._on_ready(header, observation, self._buffer.at(stamp_ns, header.frame_id))
