@@ -113,7 +113,7 @@ class Video(Recording):
         if ticks is not None and self._stream.time_base and not is_bare:
             return ticks * self._stream.time_base
         # An AVI has none for the frames drained at its end.
-        return previous + 1 / Fraction((is_avi and self._stream.guessed_rate) or self._fps)
+        return previous + 1 / Fraction(str((is_avi and self._stream.guessed_rate) or self._fps))
 
     def _decode(self) -> Iterator[av.VideoFrame | EmagError]:
         for packet in self._packets():

@@ -91,8 +91,9 @@ class CameraFeed:
         stamp_ns, frame_id = header_of(message)
         if stamp_ns < 0:
             raise EmagError(f"stamp.sec is {stamp_ns // 10**9}: rclpy's times can't be negative")
-        *earlier, last = self._decoder.pictures(message, stamp_ns, frame_id) or [None]
-        self._node.diagnostics.count("skipped", len(earlier))
+        results = self._decoder.pictures(message, stamp_ns, frame_id)
+        self._node.diagnostics.count("skipped", len(results[:-1]))
+        last = results[-1] if results else None
         if isinstance(last, EmagError):
             raise last
         return last
