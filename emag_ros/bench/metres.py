@@ -33,6 +33,7 @@ from emag_ros.spatial.tag_pose import TagPose
 
 _SECONDS = 9
 _FIRST_SEED = 10  # the constants were chosen on the scenes before it
+_BETWEEN_SEARCHES = 0.11  # seconds
 _AHEAD = np.array([0, 0, 0.5, 1])
 _NORMAL_90, _CHI_SQUARED_90 = 1.645, 6.251  # in one dimension, and in three
 
@@ -85,21 +86,14 @@ def score_cell(seed: int, errors: Errors) -> list[tuple[bool, bool]]:
         now = index / RATE
         frame, truth = cell.render(now, now), cell.camera_pose(now)
         ((_, observation, forecast),) = plain.run([Frame(index, frame.image, round(now * 1e9), "")])
-        _score_pose("tags in view", forecast, truth, errors, age=0)
+        if forecast.pose_age < _BETWEEN_SEARCHES:
+            _score_pose("tags in view", forecast, truth, errors)
+        _score_points(forecast, cell, errors)
         by_size.measure(observation)
         for side, hand in by_size.locate(forecast).hands.items():
             if hand.point:
                 distance = math.dist(frame.hand_points[SIDES.index(side)], truth[:3, 3])
                 errors.add_range("rendered", hand.point, distance)
-        for side, hand in forecast.hands.items():
-            for ahead, point in zip(
-                (0, *(w.dt for w in hand.waypoints)), hand.points, strict=False
-            ):
-                there = cell.hand_points(now + ahead)[SIDES.index(side)]
-                covariance = np.reshape(point.cov, (3, 3))
-                errors.add_point(
-                    _POINT, f"{ahead:.2f} s ahead", np.array(point.xyz), covariance, there
-                )
 
         if hidden:
             for tag in cell.tags.tags.values():
@@ -107,7 +101,8 @@ def score_cell(seed: int, errors: Errors) -> list[tuple[bool, bool]]:
                 cv2.fillConvexPoly(frame.image, np.rint(corners).astype(np.int32), (200, 200, 200))
         carried = covered.update(frame.image, now)
         assert carried
-        _score_pose("0.5 s without a tag", carried, truth, errors, age=0.5)
+        if abs(carried.pose_age - 0.5) < 0.5 / RATE:
+            _score_pose("0.5 s without a tag", carried, truth, errors)
         posed.append((not forecast.transform_missing, not carried.transform_missing))
     return posed
 
@@ -120,12 +115,21 @@ def _hiding(seed: int) -> Iterator[bool]:
         yield from [False] * frames + [True] * frames
 
 
-def _score_pose(case: str, forecast: Forecast, truth: Array, errors: Errors, age: float) -> None:
-    if forecast.head_pose and forecast.head_pose_cov and abs(forecast.pose_age - age) < 0.5 / RATE:
+def _score_pose(case: str, forecast: Forecast, truth: Array, errors: Errors) -> None:
+    if forecast.head_pose and forecast.head_pose_cov:
         matrix = np.reshape(forecast.head_pose, (4, 4))
         spread = np.reshape(forecast.head_pose_cov, (6, 6))
         (covariance,) = point_covariances(spread, (matrix[:3, :3] @ _AHEAD[:3])[None])
         errors.add_point(_POSE, case, matrix[:3] @ _AHEAD, covariance, truth[:3] @ _AHEAD)
+
+
+def _score_points(forecast: Forecast, cell: Cell, errors: Errors) -> None:
+    for side, hand in forecast.hands.items():
+        for ahead, point in (0, hand.point), *((w.dt, w.point) for w in hand.waypoints):
+            if point:
+                truth = cell.hand_points(forecast.stamp + ahead)[SIDES.index(side)]
+                xyz, covariance = np.array(point.xyz), np.reshape(point.cov, (3, 3))
+                errors.add_point(_POINT, f"{ahead:.2f} s ahead", xyz, covariance, truth)
 
 
 def score_rgbd(folder: Path, fov: float, errors: Errors) -> None:
@@ -179,10 +183,9 @@ def main() -> None:
         score_rgbd(options.rgbd, options.fov, errors)
     seeds = tqdm(range(_FIRST_SEED, _FIRST_SEED + options.scenes), unit="scene", disable=None)
     posed = 100 * np.mean([frame for seed in seeds for frame in score_cell(seed, errors)], axis=0)
-    cases = "as rendered", "tags hidden half of the time"
-    available = Table(
-        "Frames with a pose", {c: {"%": p} for c, p in zip(cases, posed, strict=True)}
-    )
+    available = Table("Frames with a pose")
+    available.rows["as rendered"] = {"%": posed[0]}
+    available.rows["tags hidden half of the time"] = {"%": posed[1]}
     cost = Table("Milliseconds a frame")
     with pinned(1):
         cost.rows.update({name: {**time_tags(SIZES[name])} for name in ("VGA", "1080p")})

@@ -13,38 +13,42 @@ from emag_ros.spatial.resection import (
     Bearings,
     change_between,
     cross_matrices,
+    moved,
     point_covariances,
     resect,
 )
 
 # Deviations of x, y, z and the three turns, in metres and radians.
-HEAD_SPEEDS = np.repeat([0.3, 1.0], 3)  # a second, at work
+_HEAD_SPEEDS = np.repeat([0.3, 1.0], 3)  # a second, at work
 _DRIFT = np.repeat([0.01, 0.01], 3)  # a second, of a pose that is carried
 _DRIFT_A_MOVE = np.repeat([0.1, 0.03], 3)  # for each metre and radian that it is carried
 _JITTER = np.repeat([0.01, 0.015], 3)  # a random walk, after one second
 _ORBIT = 0.06  # radians a second round what is looked at, which the picture barely shows
-_LOOKED_AT = 0.7  # metres ahead
+_LOOKED_AT = 0.7  # metres ahead; without a bench, all the background is taken to be there
+_COASTING_SECONDS = 0.15
 
 _GRID = np.array([(x, y) for x in (0.2, 0.5, 0.8) for y in (0.2, 0.5, 0.8)])  # of the picture
 _MOTION_DEVIATION = 0.005  # radians, of the homography at each point of the grid
-_FURTHEST_BACKGROUND = 1.5  # metres; also where the background is taken to be without a bench
+_FURTHEST_BACKGROUND = 1.5  # metres
 
 
 class Odometry:
-    """Give it a pose whenever one is measured, and `advance` it on each frame."""
+    """`advance` it on each frame, and give it a pose whenever one is measured."""
 
     def __init__(self, bench: Array | None = None) -> None:
         self._bench = bench
-        self.pose: HeadPose | None = None
         self._time = self._fresh_time = 0.0  # of the last frame, and the last that was no repeat
-        self._drift = np.zeros(6)
+        self.start_from(None)
 
     def start_from(self, pose: HeadPose | None) -> None:
         """Take the pose of the frame that was last advanced to."""
-        self.pose, self._drift = pose, np.zeros(6)
+        self.pose = pose
+        self._drift, self._guesswork = np.zeros((2, 6))
+        if pose is None:
+            self._velocity = np.zeros(6)
 
     def advance(self, observation: Observation, camera: Camera) -> None:
-        """Move on to the next frame. Where the motion is unknown, only the covariance grows."""
+        """Move on to the next frame. Where the motion is unknown, the head coasts to a stop."""
         elapsed, since_fresh = observation.time - self._time, observation.time - self._fresh_time
         self._time = observation.time
         if not observation.repeated:
@@ -53,20 +57,30 @@ class Odometry:
             return
         matrix, unmeasured = self.pose.matrix, elapsed
         drift = _DRIFT * elapsed
-        if observation.homography is not None and not observation.frozen:
+        if observation.homography is None:
+            self._velocity *= np.exp(-elapsed / _COASTING_SECONDS)
+            matrix = moved(matrix, self._velocity * elapsed)
+        elif observation.repeated:
+            unmeasured = 0.0
+        else:
             matrix = self._followed(matrix, observation, camera)
-            moves = np.linalg.norm(change_between(self.pose.matrix, matrix).reshape(2, 3), axis=1)
-            drift += _DRIFT_A_MOVE * np.repeat(moves, 3)
+            change = change_between(self.pose.matrix, matrix)
+            drift += _DRIFT_A_MOVE * np.repeat(np.linalg.norm(change.reshape(2, 3), axis=1), 3)
+            self._velocity, self._guesswork = change / observation.interval, np.zeros(6)
             # Over a network, the message with the step before this one can be lost.
             unmeasured = max(since_fresh - observation.interval, 0)
-        drift += HEAD_SPEEDS * unmeasured
-        # Drift keeps its direction, so its deviations add up, not its variances.
-        growth = drift * (2 * self._drift + drift) + _JITTER**2 * elapsed
-        self._drift += drift
+        guesswork = np.hypot(_HEAD_SPEEDS, self._velocity) * unmeasured
+
+        # These errors keep their direction, so their deviations add up, not their variances.
+        growth = drift * (2 * self._drift + drift) + guesswork * (2 * self._guesswork + guesswork)
+        self._drift, self._guesswork = self._drift + drift, self._guesswork + guesswork
         age = self.pose.age + elapsed
         orbit = np.vstack([cross_matrices(_LOOKED_AT * matrix[None, :3, 2])[0], np.eye(3)])
-        orbited = _ORBIT**2 * (age**2 - self.pose.age**2) * orbit @ orbit.T
-        covariance = self.pose.covariance + np.diag(growth) + orbited
+        covariance = (
+            self.pose.covariance
+            + np.diag(growth + _JITTER**2 * elapsed)
+            + _ORBIT**2 * (age**2 - self.pose.age**2) * orbit @ orbit.T
+        )
         self.pose = HeadPose(matrix, covariance, self.pose.source, age)
 
     def _followed(self, matrix: Array, observation: Observation, camera: Camera) -> Array:
@@ -78,12 +92,13 @@ class Odometry:
         pixels, before = _grid(camera, observation.view.width, observation.view.height)
         after, _ = camera.rays(apply(observation.homography, pixels))
         directions = before @ matrix[:3, :3].T
-        distances = np.full(len(pixels), _FURTHEST_BACKGROUND)
+        distances = np.full(len(pixels), _LOOKED_AT)
         if self._bench is not None and (height := self._bench @ matrix[:, 3]) > 0:
-            distances = height / np.maximum(-directions @ self._bench[:3], height / distances)
+            falls = -directions @ self._bench[:3]
+            distances = height / np.maximum(falls, height / _FURTHEST_BACKGROUND)
         points = matrix[:3, 3] + distances[:, None] * directions
         bearings = Bearings(points, after, np.full(len(pixels), _MOTION_DEVIATION))
-        information = np.diag(1 / (HEAD_SPEEDS * observation.interval) ** 2)
+        information = np.diag(1 / (_HEAD_SPEEDS * observation.interval) ** 2)
         return resect(bearings[np.isfinite(after + before)[:, 0]], matrix, information)[0]
 
 

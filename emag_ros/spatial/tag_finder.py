@@ -1,4 +1,4 @@
-"""Finds tags in the picture: on each frame where they were, and now and then everywhere."""
+"""Finds tags in the picture: often where they were, and now and then everywhere."""
 
 import math
 
@@ -10,8 +10,9 @@ from emag_ros.core.homographies import apply
 from emag_ros.core.observation import Observation, TagSighting
 from emag_ros.spatial.tags import TagMap, codes_of
 
-_WHOLE_EVERY = 0.5  # seconds between searches of the whole picture, while tags are followed
-_WHOLE_EVERY_WHEN_LOST = 0.1
+# Seconds between searches. Lost tags' places are searched on every frame.
+_PLACES_EVERY = 0.09
+_WHOLE_EVERY, _WHOLE_EVERY_WHEN_LOST = 0.5, 0.09
 _REMEMBERED_FOR = 2.0  # seconds for which a hidden tag's place is still searched
 _MARGIN = 0.6  # round the places, in sides of a tag
 
@@ -35,7 +36,7 @@ class TagFinder:
         """Forget where the tags were."""
         self._places: dict[int, tuple[float, Array]] = {}  # when each was seen, and its corners now
         self._searched_whole = -math.inf
-        self._following = False
+        self._last_found: float | None = None  # None once a search has found nothing
 
     def find(self, image: Array, observation: Observation) -> tuple[TagSighting, ...] | None:
         """The cell's tags in a BGR image. None if it wasn't searched."""
@@ -47,15 +48,15 @@ class TagFinder:
             for identity, (seen, corners) in self._places.items()
             if now - seen < _REMEMBERED_FOR
         }
-        pause = _WHOLE_EVERY if self._following else _WHOLE_EVERY_WHEN_LOST
+        pause = _WHOLE_EVERY_WHEN_LOST if self._last_found is None else _WHOLE_EVERY
         if motion is None or now - self._searched_whole >= pause:
             self._searched_whole = now
             found = self._search(image, math.ceil(min(image.shape[:2]) / _WHOLE_SIDE))
-        elif self._places:
+        elif self._places and (self._last_found is None or now - self._last_found >= _PLACES_EVERY):
             found = self._search_places(image)
         else:
             return None
-        self._following = bool(found)
+        self._last_found = now if found else None
         self._places.update({tag.id: (now, tag.corners) for tag in found})
         return found
 

@@ -54,7 +54,7 @@ class TagPose:
             if seen.id in self._map.tags and self._passed_over.get(seen.id, now) <= now
         ]
         self._odometry.advance(observation, camera)
-        if sightings and not observation.frozen:
+        if sightings:
             self._correct(TagsInView(sightings, self._map, camera), now)
         elif observation.tags is not None:
             self._cause = self._none_in_view()

@@ -13,7 +13,7 @@ from emag_ros.core.view import View
 from emag_ros.sample import Cell
 from emag_ros.sample.geometry import transform
 from emag_ros.spatial.odometry import deviation_ahead
-from emag_ros.spatial.pose import PoseUnknown
+from emag_ros.spatial.pose import GivenPose, PoseUnknown
 from emag_ros.spatial.resection import change_between, moved, point_covariances
 from emag_ros.spatial.tag_finder import TagFinder
 from emag_ros.spatial.tag_pose import TagPose
@@ -125,13 +125,29 @@ def test_the_pose_is_carried_through_a_reach_with_growing_doubt_until_it_is_too_
         [source.update(frame(start + i, []), CAMERA) for i in range(RATE + 1, 4 * RATE)]
 
 
-@pytest.mark.parametrize("fields", [{"ids": [], "homography": None}, {"frozen": True}])
-def test_without_measured_motion_the_pose_lasts_only_a_blink(fields):
+def test_without_measured_motion_the_pose_lasts_only_a_blink():
     source = TagPose(CELL.tags)
     source.update(frame(0), CAMERA)
-    assert source.update(frame(1, **fields), CAMERA).age > 0
+    assert source.update(frame(1, [], homography=None), CAMERA).age > 0
     with pytest.raises(PoseUnknown):
-        [source.update(frame(i, **fields), CAMERA) for i in range(2, 8)]
+        [source.update(frame(i, [], homography=None), CAMERA) for i in range(2, 8)]
+
+
+def test_a_given_pose_is_carried_over_a_short_gap_and_no_further():
+    source, start = GivenPose(), 100
+    source.add(start / RATE, CELL.camera_pose(start / RATE))
+    given, *carried = (source.update(frame(start + i), CAMERA) for i in range(9))
+    assert error_ahead(carried[-1], start + 8) < 0.01 < 0.05 < error_ahead(given, start + 8)
+    assert deviation_ahead(given) == 0 < deviation_ahead(carried[0]) < 0.01
+    with pytest.raises(PoseUnknown):
+        source.update(frame(start + 10), CAMERA)
+
+
+def test_the_head_coasts_through_a_frame_whose_motion_is_unknown():
+    source = TagPose(CELL.tags)
+    *_, last = (source.update(frame(i), CAMERA) for i in (102, 103))
+    coasted = source.update(frame(104, [], homography=None), CAMERA)
+    assert error_ahead(coasted, 104) < error_ahead(last, 104) / 3
 
 
 def test_a_lost_observation_widens_the_covariance():
@@ -164,6 +180,7 @@ def test_rendered_tags_are_found_followed_and_found_again(zoom):
         seen = frame(index)
         seen = replace(seen, view=View(*size), homography=scale @ seen.homography / np.diag(scale))
         tags = finder.find(image, seen)
-        assert bool(tags) == (index not in (103, 104))
+        assert (tags is None) == (index not in (100, 103, 104, 105, 108))
+        assert bool(tags) == (index in (100, 105, 108))
         errors.append(error_ahead(source.update(replace(seen, tags=tags), camera), index))
     assert max(errors) < 0.008
