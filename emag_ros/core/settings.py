@@ -114,8 +114,7 @@ def refuse_unknown(names: Iterable[str], known: Iterable[str], what: str = "a se
 def read_yaml(path: Path) -> dict[str, Any]:
     """A YAML file of `name: value` lines. Plain names are read in any letter case."""
     try:
-        with path.open("rb") as file:
-            document = yaml.load(file, _Loader)
+        document = _Loader(path).get_single_data()
     except yaml.YAMLError as error:
         raise EmagError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(document, dict | None):
@@ -128,6 +127,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 class _Loader(yaml.SafeLoader):
     """Reads 010 as ten, not as octal, and joins a section that is written twice, as ROS does."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path.read_bytes())
+        self.name = str(path)
+        self.buffer = self.buffer.replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
 
     def construct_yaml_int(self, node: yaml.ScalarNode) -> int:
         is_padded = re.fullmatch(r"[-+]?0\d+", node.value)

@@ -27,7 +27,7 @@ def test_a_bad_value_is_refused_by_name(values, cause):
 def test_a_config_reads_as_people_save_it(tmp_path, encoding):
     path = tmp_path / "recipe.yaml"
     path.write_bytes(
-        "learning_rate: 1e-3\r\n\r\nWeight_Decay: 1\r\nwithout: [Flow]\r\n".encode(encoding)
+        "learning_rate: 1e-3\r\n\r\nWeight_Decay:\xa01\r\nwithout: [Flow]\r\n".encode(encoding)
     )
     assert ForecasterRecipe().updated(read_yaml(path)) == ForecasterRecipe(
         learning_rate=0.001, weight_decay=1.0, without=("flow",)
