@@ -4,6 +4,7 @@ torch's own can neither skip the tokens that nothing reads nor keep a decoder's 
 EMAG's size they take 1.5 times as long on a CPU, both to train and to forecast.
 """
 
+import numpy as np
 import torch
 from timm.layers import DropPath
 from timm.models.vision_transformer import init_weights_vit_timm
@@ -75,9 +76,9 @@ class StepDecoder(nn.Module):
 def sinusoids(count: int, like: Tensor) -> Tensor:
     """Return the usual encoding (count, C) of the positions 0 to count - 1."""
     width = like.shape[-1]
-    rates = 10_000 ** (-torch.arange(0, width, 2, device=like.device) / width)
-    angles = torch.arange(count, device=like.device)[:, None] * rates
-    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+    angles = np.arange(count)[:, None] * 10_000 ** (-np.arange(0, width, 2) / width)
+    table = np.stack([np.sin(angles), np.cos(angles)], -1).reshape(count, width)
+    return torch.tensor(table, dtype=torch.float32, device=like.device)  # a constant when exported
 
 
 def initialise(network: nn.Module) -> None:

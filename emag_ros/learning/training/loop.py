@@ -1,7 +1,6 @@
 """The one training loop: seeded, resumable, and the same for every network."""
 
 import logging
-import math
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -134,7 +133,8 @@ class _State(Generic[Network]):
         self.network = network.train()
         self._largest_gradient = schedule.largest_gradient
         # The average's memory grows with the run: it is always the same fraction of the steps.
-        slowness = 1 / schedule.averaged_share if schedule.averaged_share else math.inf
+        self._averages = schedule.averaged_share > 0
+        slowness = 1 / schedule.averaged_share if self._averages else 1
         self._averager = ModelEmaV3(
             network, decay=1, use_warmup=True, warmup_gamma=slowness, warmup_power=1
         )
@@ -162,9 +162,12 @@ class _State(Generic[Network]):
             rate.step_update(self.step + 0.5)  # the step's middle, so that no step has a rate of 0
             optimiser.step()
         self.step += 1
-        self._averager.update(self.network, self.step)
+        if self._averages:
+            self._averager.update(self.network, self.step)
 
     def checkpoint(self, record: dict[str, Any]) -> Checkpoint:
+        if not self._averages:
+            self._averager.set(self.network)
         parts = {"network": self.network.state_dict(), "average": self.average.state_dict()}
         for number, optimiser in enumerate(self._optimisers):
             parts[f"optimiser{number}"] = {

@@ -108,12 +108,13 @@ def test_an_ego4d_sample_ends_before_pre_45_and_only_its_frames_are_prepared(ego
     assert footage.stamp[footage.frames_of(0)[[0, -1]]] == pytest.approx([0.9, 4.1], abs=0.05)
 
 
-def test_training_on_one_and_scoring_on_both(epic, ego4d, tmp_path):
-    pytest.importorskip("torch")
+def test_training_on_one_and_scoring_on_both(epic, ego4d, model_file, tmp_path):
     settings = "--set=epochs=2", "--set=batch_size=2", "--set=width=16"
     emag_here("train", "seq2seq", epic / "prepared", *settings, "--out", tmp_path / "run")
-    emag_here("export", tmp_path / "run", "--out", tmp_path / "epic.onnx")
-    folders, systems = (epic / "prepared", ego4d / "prepared"), (tmp_path / "epic.onnx", "kf")
+    from emag_ros.learning.training.checkpoints import Checkpoint
+
+    assert Checkpoint.load(tmp_path / "run").step == 2  # two epochs of the two usable samples
+    folders, systems = (epic / "prepared", ego4d / "prepared"), (model_file("seq2seq"), "kf")
     options = "--unseen-hands", "--out", tmp_path / "table"
     emag_here("evaluate", "forecaster", *folders, "--systems", *systems, *options)
     rows = json.loads((tmp_path / "table" / "results.json").read_text())["tables"]["all splits"]

@@ -127,3 +127,11 @@ def test_what_the_first_release_prepared_with_its_own_detector_is_kept(detector,
     made_from = json.loads(manifest.read_text())["made_from"]
     assert made_from == fields["made_from"] | {"content": content}
     assert part.stat().st_mtime_ns == written
+
+
+def test_a_repeated_picture_is_left_out(sample, tmp_path):
+    (folder := tmp_path / "clip").mkdir()
+    for number, shown in enumerate([0, 2, 2, 4]):
+        cv2.imwrite(str(folder / f"{number}.bmp"), sample[shown].image)
+    emag_here("prepare", folder, "--out", tmp_path / "out")
+    assert Footage([tmp_path / "out"]).frame.tolist() == [0, 1, 3]

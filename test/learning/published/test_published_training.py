@@ -23,36 +23,8 @@ from emag_ros.recordings.reader import open_recording
 
 pytest.importorskip("torch")
 
-SMALL = {
-    "paper": "width=32 depth=1 side=32 freeze=true",
-    "seq2seq": "width=32 hidden=32",
-    "oct": "width=32 depth=1 decoder_depth=1 side=32",
-    "i3d": "backbone=resnet18 side=32 inflate_from=4 freeze=true steps=30 learning_rate=3e-4",
-}
 
-
-def train(network, prepared, folder, settings):
-    settings = [f"--set={setting}" for setting in settings.split()]
-    emag_here("train", network, prepared, "--out", folder, *settings)
-
-
-@pytest.fixture(scope="module")
-def model_file(prepared, downloaded, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("published")
-
-    def trained(network):
-        downloaded("timm/resnet18.a1_in1k")
-        path = folder / f"{network}.onnx"
-        if not path.exists():
-            schedule = "steps=100 batch_size=8 learning_rate=3e-3"
-            train(network, prepared, folder / network, f"{schedule} {SMALL[network]}")
-            emag_here("export", folder / network, "--out", path)
-        return path
-
-    return trained
-
-
-@pytest.mark.parametrize("network", SMALL)
+@pytest.mark.parametrize("network", [recipe.network for recipe in PUBLISHED])
 def test_each_learns_and_forecasts_live_as_it_is_scored(network, model_file, prepared, shifts):
     model, footage = load_forecast_model(model_file(network)), Footage([prepared], ["train"])
     windows = find_windows(footage)
@@ -102,7 +74,8 @@ def test_the_full_recipe_trains_its_cnns_and_a_frozen_one_does_not(model_file, p
     from emag_ros.learning.training.checkpoints import Checkpoint
 
     frozen = Checkpoint.load(model_file("paper").with_suffix("")).parts["average"]
-    train("paper", prepared, tmp_path, "width=32 depth=1 side=32 steps=1 batch_size=2")
+    settings = "width=32", "depth=1", "side=32", "steps=1", "batch_size=2"
+    emag_here("train", "paper", prepared, "--out", tmp_path, *(f"--set={s}" for s in settings))
     full = Checkpoint.load(tmp_path).parts["average"]
     for name in "stem.0.weight", "stem.1.running_mean":
         rgb, flow = f"architecture.rgb_cnn.{name}", f"architecture.flow_cnn.{name}"

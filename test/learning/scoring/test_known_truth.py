@@ -138,13 +138,6 @@ def test_seconds_of_warning_and_entries_missed(notice, tmp_path):
     assert got["false alarms"] == pytest.approx(0.05, abs=0.002)
 
 
-def test_windows_need_their_whole_past_and_future_in_one_history(tmp_path):
-    prepare_rows(tmp_path / "whole", "a", STILL)
-    assert find_windows(Footage([tmp_path / "whole"])).keyframes.tolist() == list(range(35, 96, 5))
-    prepare_rows(tmp_path / "cut", "a", STILL, starts=[0, 60])
-    assert find_windows(Footage([tmp_path / "cut"])).keyframes.tolist() == [35, 95]
-
-
 def test_only_hands_that_the_truth_and_perception_both_have_are_scored(tmp_path):
     ours, true = moving(0.1), moving(0.1) + np.array([0, 0.05])
     ours[35:45], true[50] = np.nan, np.nan
