@@ -19,9 +19,9 @@ def read_steps(times: Array, totals: Array, newest: Array, oldest: Array, lags: 
     instants = np.clip(wanted, start, times[-1])
     after = np.searchsorted(times, instants)
     before = np.maximum(after - 1, oldest[:, None])
-    share = (instants - times[before]) / np.maximum(times[after] - times[before], 1e-9)
+    fraction = (instants - times[before]) / np.maximum(times[after] - times[before], 1e-9)
     steps = totals[before]
-    steps += share[..., None] * (totals[after] - steps)
+    steps += fraction[..., None] * (totals[after] - steps)
     steps[..., MOTIONS] = totals[newest, None, MOTIONS] - steps[..., MOTIONS]
     steps[wanted < start - 1e-3, : IN_HISTORY + 1] = 0
     return np.asarray(steps, np.float32)

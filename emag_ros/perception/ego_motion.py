@@ -14,10 +14,10 @@ _BORDER = 4
 _HAND_MARGIN = 3  # a flow patch that overlaps a hand is dragged along by it
 _LEAST_TEXTURE = 3  # mean Sobel response, which is 8 for a slope of one grey level a pixel
 _MOST_POINTS = 160
-_INLIER_DISTANCE = 0.4  # for a still head; parallax and blur add a share of the motion
-_INLIER_SHARE_OF_MOTION = 0.12
+_INLIER_DISTANCE = 0.4  # for a still head; parallax and blur add a fraction of the motion
+_INLIER_FRACTION_OF_MOTION = 0.12
 _FEWEST_INLIERS = 20
-_LEAST_INLIER_SHARE = 0.2
+_LEAST_INLIER_FRACTION = 0.2
 _LEAST_CORRELATION = 0.7  # between this picture and the previous one, warped
 _MOST_STRETCH = 1.5
 
@@ -35,13 +35,13 @@ def estimate_homography(
         return None
     after = np.column_stack([columns, rows]).astype(np.float32)
     motion = flow[rows, columns]
-    tolerance = _INLIER_DISTANCE + _INLIER_SHARE_OF_MOTION * float(np.abs(motion).mean())
+    tolerance = _INLIER_DISTANCE + _INLIER_FRACTION_OF_MOTION * float(np.abs(motion).mean())
     homography, inliers = cv2.findHomography(
         after - motion, after, cv2.RANSAC, tolerance, maxIters=40, confidence=0.99
     )
     if (
         homography is None
-        or inliers.sum() < max(_FEWEST_INLIERS, _LEAST_INLIER_SHARE * len(rows))
+        or inliers.sum() < max(_FEWEST_INLIERS, _LEAST_INLIER_FRACTION * len(rows))
         or not _is_plausible(homography, width, height)
         or not _aligns(homography, previous, current)
     ):

@@ -27,7 +27,7 @@ from emag_ros.perception.tracker import BRIDGE_SECONDS, HandTracker
 _PICTURE_AREA, _PICTURE_MULTIPLE = 256 * 256, 32
 
 # A repeat survives video compression as a change far smaller than the frames before it had.
-_REPEAT_SHARE_OF_CHANGE = 0.25
+_REPEAT_FRACTION_OF_CHANGE = 0.25
 _LARGEST_REPEAT_CHANGE = 1.0  # mean grey levels
 
 
@@ -126,7 +126,7 @@ class Perception:
     def _is_repeat(self, previous: Array, current: Array) -> bool:
         """Tell a repeated picture, but never two running: a still scene must be measured too."""
         change = cv2.norm(previous, current, cv2.NORM_L1) / current.size
-        limit = min(_REPEAT_SHARE_OF_CHANGE * self._previous_change, _LARGEST_REPEAT_CHANGE)
+        limit = min(_REPEAT_FRACTION_OF_CHANGE * self._previous_change, _LARGEST_REPEAT_CHANGE)
         self._previous_change = 0.0 if change < limit else change
         return change < limit
 
