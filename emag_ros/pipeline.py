@@ -52,6 +52,10 @@ class Pipeline:
         target_frame: str = "",
         depth_topic: str = "",
     ) -> None:
+        if not isinstance(camera, Camera | str | Path | None):
+            raise EmagError(
+                f"camera is a {type(camera).__name__}: it must be an emag_ros.Camera or a file"
+            )
         if camera and fov:
             raise EmagError("camera and fov both describe the camera: give only one")
         self._camera = Camera.from_file(camera) if isinstance(camera, str | Path) else camera

@@ -45,6 +45,7 @@ def test_a_target_frame_without_a_calibration_says_what_is_missing(sample):
         ({"fov": 70}, {"depth": np.ones((320, 240))}, "240 x 320: not aligned"),
         ({"fov": 70}, {"depth": np.ones((240, 320), np.uint8)}, "uint8"),
         ({"fov": 70}, {"depth": np.full((240, 320), 600.0)}, "not millimetres"),
+        ({"camera": np.eye(3)}, {}, "must be an emag_ros.Camera"),
         ({"fov": 70}, {"pose": np.eye(3)}, "4 x 4"),
         ({"fov": 70}, {"pose": np.eye(4) + np.eye(4, k=-3)}, "last column"),
         ({"fov": 70}, {"pose": np.diag([1, 1, -1, 1])}, "not rigid"),
