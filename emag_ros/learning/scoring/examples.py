@@ -13,7 +13,8 @@ from emag_ros.learning.preparation.footage import Footage
 from emag_ros.learning.preparation.windows import Windows
 from emag_ros.learning.scoring.outcomes import Outcomes
 from emag_ros.learning.scoring.report import is_reach
-from emag_ros.outputs.overlay import COLOURS, WHITE, caption, path
+from emag_ros.outputs.colours import COLOURS, WHITE
+from emag_ros.outputs.drawing import Canvas
 from emag_ros.recordings.reader import open_recording
 
 _COLUMNS, _ROWS, _TILE = 4, 3, 384
@@ -32,6 +33,7 @@ def draw_examples(footage: Footage, windows: Windows, outcomes: Outcomes) -> Arr
         top, left = (_TILE * index for index in divmod(place, _COLUMNS))
         width, height = (view.size * scale).astype(int)
         tile = cv2.resize(_picture(footage, windows.frames[window]), (width, height))
+        canvas = Canvas(tile)
         for side, colour in enumerate(COLOURS.values()):
             if not outcomes.answered[window, side]:
                 continue
@@ -39,8 +41,10 @@ def draw_examples(footage: Footage, windows: Windows, outcomes: Outcomes) -> Arr
             for positions, ink in lines:
                 points = np.vstack([windows.now[window, side], positions[window, side]])
                 pixels = homographies.apply(view.to_pixels, points[np.isfinite(points[:, 0])])
-                path(tile, pixels * scale, ink, 2, dots=True)
-        caption(tile, "white: true   colour: forecast", (6, 14), WHITE)
+                canvas.line(pixels * scale, ink, 2)
+                for waypoint in pixels[1:]:
+                    canvas.dot(waypoint * scale, ink)
+        canvas.text("white: true   colour: forecast", (6, 14), WHITE)
         sheet[top : top + height, left : left + width] = tile
     return sheet
 
