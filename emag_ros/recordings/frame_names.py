@@ -9,14 +9,17 @@ from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:e[-+]\d\d)?")
 _DATE = re.compile(
     r"(?<!\d)(20\d\d)\D?(\d\d)\D?(\d\d)\D?(\d\d)\D?(\d\d)\D?(\d\d)(?:\D?(\d{1,9}))?(?!\d)"
 )
-_SECONDS_AND_PART = re.compile(r"(?<!\d)(\d{10})[-_](\d{1,9})(?!\d)")
-_UNITS_NS = (1, 10**3, 10**6, 10**9)
+_SECONDS_AND_PART = re.compile(r"(?<!\d)(\d{10})[-_.](\d{1,9})(?![\de])")
+_WITH_UNIT = re.compile(r"(?<![\d.,])(\d+)_?(ns|us|ms)(?![a-z])")
+_UNITS_NS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 _THIS_CENTURY_NS = (10**18, 41 * 10**17)
-_SHORTEST_INTERVAL_NS = 2 * 10**6  # only one unit puts an interval between this and 2 s
+_SHORTEST_INTERVAL_NS = 4 * 10**6  # only one unit puts an interval between this and 4 s
 
 
 def split_series(files: Sequence[Path]) -> dict[str, list[Path]]:
@@ -48,13 +51,21 @@ def stamps_in_names(files: Sequence[Path]) -> list[int] | None:
     stems = [file.stem for file in files]
     if len(stems) < 2:
         return None
-    if stamps := _dates(stems) or _seconds_and_parts(stems):
-        return stamps if len(set(stamps)) > len(stamps) / 2 else None
     rows = [numbers_in(file) for file in files]
-    if len({len(row) for row in rows}) > 1:
-        return None
-    found = (_as_stamps(column) for column in zip(*rows, strict=True))
-    return next(filter(None, found), None)
+    columns = zip(*rows, strict=True) if len({len(row) for row in rows}) == 1 else ()
+    readings = [_dates(stems)]
+    if not readings[0]:
+        readings = [_with_units(stems), *map(_as_stamps, columns), _seconds_and_parts(stems)]
+    usable = [stamps for stamps in readings if stamps and len(set(stamps)) > len(stamps) / 2]
+    # 1700000000.66666666 may be a decimal, or ROS's two fields without the leading zero.
+    return min(usable, key=lambda stamps: np.diff(sorted(stamps)).std(), default=None)
+
+
+def _with_units(stems: Sequence[str]) -> list[int] | None:
+    """Whole numbers such as 1250ms."""
+    matches = [match for stem in stems if (match := _WITH_UNIT.search(stem))]
+    stamps = [int(match[1]) * _UNITS_NS[match[2]] for match in matches]
+    return stamps if len(stamps) == len(stems) else None
 
 
 def _dates(stems: Sequence[str]) -> list[int] | None:
@@ -97,10 +108,10 @@ def _as_stamps(texts: Sequence[str]) -> list[int] | None:
     if step in (0, 1) or len(set(values)) <= len(values) / 2:
         return None
     low, high = _THIS_CENTURY_NS
-    units = [unit for unit in _UNITS_NS if low <= values[0] * unit < high]
-    # Small whole numbers may as well count every tenth frame.
-    if not units and (step >= 2000 or not all(text.isdecimal() for text in texts)):
-        units = [unit for unit in _UNITS_NS if step * unit >= _SHORTEST_INTERVAL_NS]
+    units = [unit for unit in _UNITS_NS.values() if low <= values[0] * unit < high]
+    # Small whole numbers may as well count every tenth frame, or a video's ticks.
+    if not units and (step >= 4000 or not all(text.isdecimal() for text in texts)):
+        units = [unit for unit in _UNITS_NS.values() if step * unit >= _SHORTEST_INTERVAL_NS]
     return [round(value * units[0]) for value in values] if units else None
 
 

@@ -11,7 +11,7 @@ from emag_ros.recordings.frame_names import stamps_in_names
 from emag_ros.recordings.reader import open_recording
 
 START = 1_700_000_000 * 10**9
-TIMES = [0, 50_000_000, 125_000_000, 200_000_000, 275_000_000, 350_000_000, 1_025_000_000]
+TIMES = [0, 50_000_000, *range(125_000_000, 1_100_000_000, 75_000_000)]
 DEPTH = np.full((64, 96), 900, np.uint16)
 
 
@@ -33,7 +33,9 @@ def date(ns):
         (START, lambda ns: f"frame{TIMES.index(ns - START):04}_{ns}"),
         (START, lambda ns: date(ns).strftime("%Y-%m-%dT%H-%M-%S.%f")),
         (START, lambda ns: date(ns).strftime("IMG_%Y%m%d_%H%M%S_%f")[:-3]),
+        (START, lambda ns: "{}.{}".format(*divmod(ns, 10**9))),
         (0, lambda ns: f"{ns / 1e9:g}"),
+        (0, lambda ns: f"t{ns // 10**6}ms"),
         (86 * 10**12, str),
         (86 * 10**12, lambda ns: str(ns // 1000)),
     ],
@@ -51,6 +53,7 @@ def test_names_that_are_stamps_give_the_order_and_the_times(tmp_path, start, spe
     [
         "{:06}",
         "frame_{}0",
+        "{}000",
         "v1.2_{}",
         "1700000000_{:03}",
         "20240517_140359_{:03}",
