@@ -13,7 +13,7 @@ from emag_ros.core.errors import REFUSED, EmagError
 
 _COMMANDS = (
     *("demo", "run", "play", "rviz", "forecast", "tags", "upgrade", "doctor"),
-    *("label", "prepare", "train", "export", "evaluate", "bench"),
+    *("adapt", "label", "prepare", "train", "export", "evaluate", "bench"),
 )
 _INTERRUPTED = 130
 _NEEDS_ROS = "ROS 2 and our messages: source your workspace, or pip install ./pip_ros"

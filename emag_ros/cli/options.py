@@ -70,6 +70,11 @@ def add_perception(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--device", choices=DEVICES, default="auto", help="what runs the networks; auto by default"
     )
+    add_cores(parser)
+
+
+def add_cores(parser: argparse.ArgumentParser) -> None:
+    """Add the option for how much of the machine is used."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     parser.add_argument(
         "--cores", type=positive(int), default=cores, help="how many cores to use; all by default"

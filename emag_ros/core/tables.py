@@ -35,7 +35,9 @@ class Table:
         """Return the table with its columns aligned, so that it reads in a terminal too."""
         columns = list(dict.fromkeys(column for row in self.rows.values() for column in row))
         lines = [["", *columns]]
-        lines += [[name, *(_text(row.get(c)) for c in columns)] for name, row in self.rows.items()]
+        lines += [
+            [name, *(cell_text(row.get(c)) for c in columns)] for name, row in self.rows.items()
+        ]
         lines = [list(map(_escaped, line)) for line in lines]
         widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * width for width in widths])
@@ -66,7 +68,8 @@ def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", _LINE_BREAKS.sub(" ", text))
 
 
-def _text(cell: Figure | float | None) -> str:
+def cell_text(cell: Figure | float | None) -> str:
+    """Return a figure with as many digits as suit it, and its interval if it has one."""
     value = cell.value if isinstance(cell, Figure) else cell
     if value is None or math.isnan(value):
         return ""

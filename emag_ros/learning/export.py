@@ -70,7 +70,7 @@ def export(
         for example in signature.examples:
             check_agreement(TorchModel(signature.network, description), exported, example)
         if int8_stills:
-            quantise(temporary, int8_stills)
+            quantise(temporary, temporary, int8_stills)
 
 
 def check_agreement(original: Model, exported: Model, inputs: Mapping[str, Array]) -> None:

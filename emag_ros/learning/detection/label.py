@@ -50,8 +50,8 @@ class ReferenceLabeller:
         reference = read_reference(self._folder, clip.name, "objects", "scores")
         hands, scores = reference["hands"], reference["scores"][:, :2]
         absent = np.isnan(hands[..., 0])
-        sure = np.where(absent, scores <= SURELY_ABSENT, scores >= _SURELY_IN_REFERENCE).all(axis=1)
-        rows = {frame: row for row, frame in enumerate(reference["frame"]) if sure[row]}
+        sure = np.where(absent, scores <= SURELY_ABSENT, scores >= _SURELY_IN_REFERENCE)
+        rows = {frame: row for row, frame in enumerate(reference["frame"]) if sure[row].all()}
         for frame in frames:
             if (row := rows.get(frame.index)) is not None:
                 yield LabelledFrame(frame.index, frame.image, hands[row], reference["objects"][row])
@@ -67,6 +67,11 @@ def label_clip(
         example = Example(frame.image, still.boxes, still.labels)
         is_hard = student and tally_hands(example, *student(frame.image)).mistakes
         yield replace(still, weight=_HARD_WEIGHT) if is_hard else still
+
+
+def frame_number(still: Still) -> int:
+    """Which frame of its recording a still of `label_clip` is."""
+    return int(still.path.stem.rpartition("-")[2])
 
 
 def label(

@@ -13,6 +13,7 @@ from onnxruntime import quantization
 
 from emag_ros.core.arrays import Array
 from emag_ros.core.errors import EmagError
+from emag_ros.core.files import new_file
 from emag_ros.core.models import OnnxModel
 from emag_ros.learning.detection.scoring import finder, score_stills
 from emag_ros.learning.detection.stills import Still
@@ -25,38 +26,45 @@ _LARGEST_LOSS = 0.03  # of hand F1
 _SEVEN_BITS = True  # for weights: without VNNI, sums of 8-bit ones saturate
 
 
-def quantise(path: Path, stills: Sequence[Still]) -> None:
-    """Rewrite the file as INT8, unless that makes it clearly worse on `stills`."""
-    original = Detector(OnnxModel(path, "detector", "cpu"))
+class QuantisationError(EmagError):
+    """The INT8 model is clearly worse than the float one."""
+
+
+def quantise(source: Path, path: Path, stills: Sequence[Still]) -> None:
+    """Write the model in `source` to `path` as INT8, unless that makes it worse on `stills`."""
+    original = Detector(OnnxModel(source, "detector", "cpu"))
     order = np.random.default_rng(0).permutation(len(stills))
     images = [original.shrink(stills[index].read()) for index in order[:_CALIBRATION_STILLS]]
-    with tempfile.TemporaryDirectory() as folder:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        new_file(path, overwrite=True, keep_partial=False) as temporary,
+    ):
         fused = Path(folder, "fused.onnx")
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = str(fused)  # batch norms go into their convolutions
-        onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+        onnxruntime.InferenceSession(str(source), options, ["CPUExecutionProvider"])
         model = onnx.load(fused)
         logging.disable(logging.WARNING)  # it advises the fusing that has just been done
         try:
             if any(node.op_type == "Softmax" for node in model.graph.node):
-                _quantise_transformer(fused, path)
+                _quantise_transformer(fused, temporary)
             else:
-                _quantise_convolutions(model, fused, path, images)
+                _quantise_convolutions(model, fused, temporary, images)
         finally:
             logging.disable(logging.NOTSET)
-    drop_unused_opsets(path)
+        _drop_unused_opsets(temporary)
 
-    checked = [stills[index] for index in order[-_CHECKED_STILLS:]]
-    before, after = (
-        score_stills(finder(detector), checked)["hand F1"]
-        for detector in (original, Detector(OnnxModel(path, "detector", "cpu")))
-    )
-    if after < before - _LARGEST_LOSS:
-        raise EmagError(f"not exported: INT8 takes hand F1 from {before:.3f} to {after:.3f}")
+        checked = [stills[index] for index in order[-_CHECKED_STILLS:]]
+        before, after = (
+            score_stills(finder(detector), checked)["hand F1"]
+            for detector in (original, Detector(OnnxModel(temporary, "detector", "cpu")))
+        )
+        if after < before - _LARGEST_LOSS:
+            raise QuantisationError(f"INT8 takes hand F1 from {before:.3f} to {after:.3f}")
 
 
-def drop_unused_opsets(path: Path) -> None:
+def _drop_unused_opsets(path: Path) -> None:
     """ONNX Runtime lists every opset that it knows, and an older release refuses the newer ones."""
     model = onnx.load(path)
     used = {node.domain for node in model.graph.node}

@@ -105,6 +105,16 @@ class TeacherRecipe(_BoxRecipe):
     views: int = setting(2, "Views of each still whose features are cached.", (1, 64))
 
 
+@dataclass(frozen=True)
+class AdaptRecipe(Settings):
+    """How `emag adapt` learns a workstation."""
+
+    teacher: str = setting("accurate", "What labels the frames: accurate, or an ONNX file.")
+    rate: float = setting(2.0, "Stills that are labelled a second.", (0.5, 10))
+    detector_steps: int = setting(0, "Optimiser steps; 0 suits them to the footage.", (0, 10**9))
+    forecaster_steps: int = setting(0, "Optimiser steps; 0 gives the usual number.", (0, 10**9))
+
+
 MODALITIES = ("objects", "appearance", "flow", "ego_motion")
 
 
