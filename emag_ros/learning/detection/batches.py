@@ -24,6 +24,8 @@ _BARE_BACKGROUND = 0.04
 _UPSIDE_DOWN = 0.05
 _WITH_PARTNER = 0.05
 _OCCLUDED = 0.15
+_WITH_SHADOW = 0.15
+_REACHING = 0.1
 
 
 def sampling_weights(sources: Sequence[Sequence[Still]], shares: Sequence[float]) -> Array:
@@ -73,6 +75,8 @@ class DetectorBatches:
         # A mask guessed from colour is rough, so it is used less.
         if rng.random() < recipe.recoloured_share * (0.4 if view.mask is None else 1):
             view = recolouring.recolour(view, self._texture(view, rng), rng)
+        if len(view.hands) and view.mask is not None and rng.random() < _WITH_SHADOW:
+            view = pasting.cast_shadow(view, rng)
         if len(view.hands) and rng.random() < _OCCLUDED:
             view = pasting.occlude(view, self._texture(view, rng), rng)
         return replace(view, image=lighting.relight(view.image, rng, recipe.grey_share))
@@ -92,8 +96,11 @@ class DetectorBatches:
             return self._opposite(whole, size, rng)
         view = framing.reframe(whole, size, self._area, rng, self._recipe.smallest_zoom)
         pasted = self._backgrounds and rng.random() < self._recipe.pasted_share
-        if pasted and len(view.hands) and framing.arm_direction(whole) is not None:
-            return pasting.paste(view, self._background(size, rng), rng)
+        if len(view.hands) and framing.arm_direction(whole) is not None:
+            if reaches := self._backgrounds and rng.random() < _REACHING:
+                view = framing.reaching(view, rng)
+            if pasted or reaches:
+                return pasting.paste(view, self._background(size, rng), rng)
         if self._photos and rng.random() < _WITH_PARTNER:
             partner = framing.from_opposite(self._photo(size, rng))
             assert partner.mask is not None

@@ -107,3 +107,18 @@ def test_a_mask_is_used_only_if_it_covers_the_hand(tmp_path):
     assert read(np.roll(example.mask, 35, axis=1)) is None
     with pytest.raises(EmagError, match="not a mask of the same size"):
         read(example.mask[:100])
+
+
+@seeds
+def test_a_reaching_hand_rises_on_a_longer_arm(seed):
+    view = framing.reaching(left_hand(), np.random.default_rng(seed))
+    assert view.boxes[0, 1] < BOX[1] - 40
+    assert view.mask[-1, 160] == ARM
+    assert view.mask[round(view.boxes[0, 3]) - 2, 145] == HAND
+
+
+def test_a_shadow_darkens_the_surroundings_and_not_the_wearer():
+    example = replace(left_hand(), image=np.full((240, 320, 3), 200, np.uint8))
+    image = pasting.cast_shadow(example, np.random.default_rng(0)).image
+    assert image.min() < 170
+    assert (image[example.mask > 0] == 200).all()

@@ -46,7 +46,7 @@ def reframe(
     slack = np.abs(source - view) / 2
     target = source / 2 + rng.uniform(-1, 1, 2) * slack
     if len(hands) and rng.random() < 0.8:
-        target = centres(hands[rng.integers(len(hands))]) + rng.uniform(-0.42, 0.42, 2) * view
+        target = centres(hands[rng.integers(len(hands))]) + rng.uniform(-0.48, 0.48, 2) * view
     target = np.clip(target, source / 2 - slack, source / 2 + slack)
     if view[1] > source[1]:  # arms come in at the bottom edge, so pad above
         target[1] = source[1] - view[1] / 2
@@ -62,6 +62,15 @@ def reframe(
     return example.warped(linear, np.array(size) / 2 - linear @ target, size, fill)
 
 
+def reaching(view: Example, rng: Random) -> Example:
+    """Move the hands up as far as the top edge, and draw their arms out to the bottom one."""
+    hands = view.hands
+    if hands[:, 3].max() >= view.size[1]:  # a hand that the edge cuts would be drawn out too
+        return view
+    rise = rng.uniform(0.4, 1) * max(0.0, centres(hands)[:, 1].min())
+    return view.warped(np.eye(2), np.array([0, -rise]), view.size)
+
+
 def frame_photo(photo: Example, size: tuple[int, int], area: int, rng: Random) -> Example:
     """Turn a photograph of one hand, which `arm_direction` accepts, so that it is the wearer's."""
     assert photo.mask is not None
@@ -75,7 +84,7 @@ def frame_photo(photo: Example, size: tuple[int, int], area: int, rng: Random) -
     linear = rotation(math.pi / 2 + lean - math.atan2(direction[1], direction[0])) * scale
     if rng.random() < 0.5:
         linear[0] *= -1
-    shift = rng.uniform((0.15, 0.3), (0.85, 0.9)) * size - linear @ centres(box)
+    shift = rng.uniform((0.1, 0.1), (0.9, 0.9)) * size - linear @ centres(box)
     view = photo.warped(linear, shift, size)
     outline = np.argwhere(photo.mask[::2, ::2] == HAND)[:, ::-1] * 2.0 @ linear.T + shift
     boxes = np.concatenate([outline.min(axis=0), outline.max(axis=0)])[None]

@@ -21,8 +21,7 @@ def paste(cutout: Example, scene: Example, rng: Random) -> Example:
     # The hands take on some of the scene's exposure.
     exposure = (scene.image[::8, ::8].mean() + 10) / (cutout.image[::8, ::8].mean() + 10)
     hands = cv2.convertScaleAbs(cutout.image, alpha=exposure ** rng.uniform(0.2, 0.9))
-    lit = 1 - rng.uniform(0, 0.5) * shadow
-    behind = cv2.blendLinear(scene.image, np.zeros_like(scene.image), lit, 1 - lit)
+    behind = _shaded(scene.image, rng.uniform(0, 0.5) * shadow)
     image = cv2.blendLinear(hands, behind, cover, 1 - cover)
 
     moved = cutout.labels != HELD_OBJECT
@@ -31,6 +30,20 @@ def paste(cutout: Example, scene: Example, rng: Random) -> Example:
     boxes = np.vstack([scene.boxes, cutout.boxes[moved]])
     labels = np.concatenate([scene.labels, cutout.labels[moved]])
     return Example(image, boxes, labels, cutout.mask, False, scene.others_labelled)
+
+
+def cast_shadow(example: Example, rng: Random) -> Example:
+    """Add the shadow of the hands and arms some way off, which has their shape and is no hand."""
+    assert example.mask is not None
+    solid, hand = (example.mask > 0).astype(np.float32), example.hands[0]
+    x, y = centres(hand).tolist()
+    warp = cv2.getRotationMatrix2D((x, y), rng.normal(0, 15), rng.uniform(0.8, 1.3))
+    warp[:, 2] += rng.normal(0, 0.9, 2) * extents(hand)
+    softness = int(rng.integers(3, 12))
+    shadow = cv2.blur(cv2.warpAffine(solid, warp, example.size), (softness, softness))
+    return replace(
+        example, image=_shaded(example.image, rng.uniform(0.2, 0.55) * shadow * (1 - solid))
+    )
 
 
 def occlude(example: Example, texture: Array, rng: Random) -> Example:
@@ -44,3 +57,7 @@ def occlude(example: Example, texture: Array, rng: Random) -> Example:
     cv2.polylines(strip, [ends.astype(np.int32)], False, [1.0], thickness)
     cover = cv2.blur(strip, (2, 2))
     return replace(example, image=cv2.blendLinear(texture, example.image, cover, 1 - cover))
+
+
+def _shaded(image: Array, darkness: Array) -> Array:
+    return cv2.blendLinear(np.zeros_like(image), image, darkness, 1 - darkness)

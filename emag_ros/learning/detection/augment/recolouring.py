@@ -70,12 +70,13 @@ def recolour(example: Example, texture: Array, rng: Random) -> Example:
             paint(
                 image, glove & _blobs(mask.shape, side / 2, 0, rng), _cloth_colour(rng) * exposure
             )
-    if rng.random() < 0.5:
-        sleeve = _grown(arms, side * rng.uniform(0, 0.15)) & ~_grown(
-            hands, side * rng.uniform(0, 0.3)
-        )
-        cloth = colour if rng.random() < 0.2 else _cloth_colour(rng) * exposure
-        paint(image, sleeve, cloth, rng.uniform(0.5, 1.3), texture if rng.random() < 0.6 else None)
+    if rng.random() < 0.55:
+        cloth = colour if rng.random() < 0.3 else _cloth_colour(rng) * exposure
+        sleeve = _sleeve(hands, arms, side, rng)
+        # A loose sleeve hides what is behind it, and has folds in place of that detail.
+        folds = cv2.blur(texture, (5, 5))
+        cv2.copyTo(cv2.blur(image, (15, 15)), (sleeve & ~arms).view(np.uint8), image)
+        paint(image, sleeve, cloth, rng.uniform(0.4, 1.1), texture if rng.random() < 0.4 else folds)
     if rng.random() < 0.7:
         decoys = _blobs(mask.shape, side * 0.7, 1.2, rng) & ~_grown(mask > 0, 3)
         paint(image, decoys, colour, rng.uniform(0.3, 1))
@@ -120,6 +121,15 @@ def hand_mask(example: Example) -> Array:
         distance = np.abs(chroma - middle[redness >= np.median(redness)].mean(axis=0)).sum(axis=2)
         mask[window(box)][cv2.blur(distance, (3, 3)) < 0.19] = HAND
     return mask
+
+
+def _sleeve(hands: Array, arms: Array, side: float, rng: Random) -> Array:
+    """It starts near the wrist, and widens toward the camera. `side` is a hand's, in pixels."""
+    from_hand, from_arm = (
+        cv2.distanceTransform((~part).view(np.uint8), cv2.DIST_L2, 3) for part in (hands, arms)
+    )
+    slack = np.minimum(from_hand * rng.uniform(0, 0.45), side * rng.uniform(0.05, 0.7))
+    return (from_arm <= slack) & (from_hand > side * rng.uniform(0.03, 0.35))
 
 
 def _cloth_colour(rng: Random) -> Array:
