@@ -9,20 +9,16 @@ from emag_ros.core.camera import Camera
 from emag_ros.core.observation import Observation
 from emag_ros.core.pose import HeadPose
 from emag_ros.forecasting.forecast import Forecast, Hand, Numbers, Point
-from emag_ros.spatial.depth import DepthRange
 from emag_ros.spatial.hand_ranges import HandRanges
 from emag_ros.spatial.hand_size import SizeRange
-from emag_ros.spatial.hand_track import HandTrack
+from emag_ros.spatial.hand_track import HandTrack, RangePath
 from emag_ros.spatial.resection import point_covariances
 from emag_ros.spatial.tags import TagMap
-from emag_ros.spatial.workspace import likely_ranges
 
 _OLDEST_TRACK = 0.5  # seconds since `measure`
 _CENTRE_DEVIATION = 0.015  # metres between a box's centre and the hand's
 _HEAD_DRIFT = 0.06  # metres a second of the head's translation, which anchoring can't take out
 _UNSEEN_DRIFT = 0.2  # metres a second, of a hand that is bridged
-_RANGE_DRIFT = 0.13  # metres after one second: a reach that hasn't begun
-_MOMENTUM_SECONDS = 0.2  # a hand's present speed says little about it after that
 
 
 class Locator:
@@ -82,13 +78,18 @@ class Locator:
         has_ray = np.isfinite(rays[:, 0]).tolist()
         points: list[Point | None] = [None] * len(rays)
         if track and has_ray[0] and abs(now - track.range.time) <= _OLDEST_TRACK:
-            hand, means, covariances = self._path(hand, track, now, pose, rays, slopes)
+            ahead = np.array([0, *(waypoint.dt for waypoint in hand.waypoints)])
+            path = track.path(
+                now, ahead, rays, self._ranges.size, pose, self._bench_seen_from(pose)
+            )
             points = [
-                Point(tuple(xyz), tuple(cov)) if known else None
-                for xyz, cov, known in zip(
-                    means.tolist(), covariances.reshape(-1, 9).tolist(), has_ray, strict=True
+                point if known else None
+                for point, known in zip(
+                    _points(hand, ahead, path, rays, slopes, pose), has_ray, strict=True
                 )
             ]
+            velocity = None if path.velocity is None else _numbers(path.velocity)
+            hand = replace(hand, radius=path.radius, velocity=velocity, range_source=path.source)
         waypoints = tuple(
             replace(waypoint, ray=tuple(ray) if known else None, point=point)
             for waypoint, ray, known, point in zip(
@@ -97,66 +98,31 @@ class Locator:
         )
         return replace(hand, point=points[0], waypoints=waypoints)
 
-    def _path(
-        self,
-        hand: Hand,
-        track: HandTrack,
-        now: float,
-        pose: HeadPose | None,
-        rays: Array,
-        slopes: Array,
-    ) -> tuple[Hand, Array, Array]:
-        """The hand with its radius and velocity, and its means (N, 3) and covariances (N, 3, 3)."""
-        ahead = np.array([0, *(waypoint.dt for waypoint in hand.waypoints)])
-        plane = self._bench_seen_from(pose)
-        falls = None if plane is None else -rays @ plane[:3]
-        origin = np.zeros(3)
-        if pose:
-            turn, origin = pose.matrix[:3, :3], pose.matrix[:3, 3]
-            rays, slopes = rays @ turn.T, turn @ slopes
 
-        def along_rays(chosen: slice, log_ranges: Array, variances: Array) -> tuple[Array, Array]:
-            bench = None if plane is None or falls is None else (plane[3], falls[chosen])
-            return likely_ranges(log_ranges, variances, bench)
-
-        size = self._ranges.size
-        source = DepthRange.name if track.range.is_from_depth else size.name
-        log_range, variance = track.range.estimate(size.deviation)
-        (distance,), _ = along_rays(slice(1), np.array([log_range]), np.array([variance]))
-        velocity = track.velocity(now, origin + distance * rays[0], (source, pose is None))
-        elapsed = ahead + max(now - track.range.time, 0)
-        speed = 0.0 if velocity is None else velocity @ rays[0]
-        travel = speed / distance * _MOMENTUM_SECONDS * (1 - np.exp(-elapsed / _MOMENTUM_SECONDS))
-        drift = (_RANGE_DRIFT / distance) ** 2 * elapsed**1.5
-        distances, deviations = along_rays(
-            slice(None), log_range + travel, variance + drift + travel**2
-        )
-
-        in_image = np.array([(0, 0, 0), *(w.anchored_cov for w in hand.waypoints)])
-        sideways = distances[:, None, None] * slopes
-        radius = max(distance * max(track.sight.angles), size.size) / 2
-        hidden = radius - distance * min(track.sight.angles) / 2 if track.is_cut else 0.0
-        blur = (
-            _CENTRE_DEVIATION**2
-            + hidden**2
-            + (_HEAD_DRIFT * ahead) ** 2
-            + (_UNSEEN_DRIFT * hand.unseen_for) ** 2
-        )
-        offsets = distances[:, None] * rays
-        covariances = (
-            sideways @ in_image[:, [[0, 1], [1, 2]]] @ sideways.swapaxes(1, 2)
-            + np.square(deviations)[:, None, None] * rays[:, :, None] * rays[:, None]
-            + blur[:, None, None] * np.eye(3)
-        )
-        if pose:
-            covariances += point_covariances(pose.covariance, offsets)
-        hand = replace(
-            hand,
-            radius=float(radius),
-            velocity=None if velocity is None else _numbers(velocity),
-            range_source=source,
-        )
-        return hand, origin + offsets, covariances
+def _points(
+    hand: Hand, ahead: Array, path: RangePath, rays: Array, slopes: Array, pose: HeadPose | None
+) -> list[Point]:
+    """A covariance adds up the doubts across the ray, along it, all round, and of the pose."""
+    if pose:
+        rays, slopes = rays @ pose.matrix[:3, :3].T, pose.matrix[:3, :3] @ slopes
+    in_image = np.array([(0, 0, 0), *(w.anchored_cov for w in hand.waypoints)])
+    sideways = path.distances[:, None, None] * slopes
+    all_round = (
+        _CENTRE_DEVIATION**2
+        + path.cut_off**2
+        + (_HEAD_DRIFT * ahead) ** 2
+        + (_UNSEEN_DRIFT * hand.unseen_for) ** 2
+    )
+    xyz = path.distances[:, None] * rays
+    covariances = (
+        sideways @ in_image[:, [[0, 1], [1, 2]]] @ sideways.swapaxes(1, 2)
+        + np.square(path.deviations)[:, None, None] * rays[:, :, None] * rays[:, None]
+        + all_round[:, None, None] * np.eye(3)
+    )
+    if pose:
+        covariances += point_covariances(pose.covariance, xyz)
+        xyz += pose.matrix[:3, 3]
+    return list(map(Point, map(_numbers, xyz), map(_numbers, covariances)))
 
 
 def _head_pose(pose: HeadPose | Array | None) -> HeadPose | None:

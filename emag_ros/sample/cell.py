@@ -20,6 +20,7 @@ _ROBOT_BASE = np.array([0.24, 0.74, 0])
 _REACH_TARGET = np.array([0.2, 0.5, 0.09])
 _TAPE, _TAPE_WIDTH = (40, 205, 240), 0.015  # BGR, and metres
 _LEAN = np.array([0, 0.08, -0.02])  # metres that the head adds to a reach
+_CHIN_UP = 0.18  # radians, which keep the robot in sight while the hands work
 _LOOK_AWAY = 1.3  # radians to the left
 _INK, _PAPER = 35, 235  # grey levels
 _SHUTTER = 1 / 60  # seconds
@@ -59,8 +60,11 @@ class Cell(Scene):
         """(4, 4) optical frame to `base_link`, at t seconds."""
         pose = super().camera_pose(t)
         turn = _LOOK_AWAY * sum(look.progress(t) for look in self._looks_away)
-        pose[:3, :3] = rigid_pose(np.zeros(3), turn)[:3, :3] @ pose[:3, :3]
-        pose[:3, 3] += _LEAN * sum(reach.progress(t) for reach in self._reaches)
+        reached = sum(reach.progress(t) for reach in self._reaches)
+        pose[:3, :3] = (
+            rigid_pose(np.zeros(3), turn, _CHIN_UP * (1 - reached))[:3, :3] @ pose[:3, :3]
+        )
+        pose[:3, 3] += _LEAN * reached
         return pose
 
     def render(self, t: float, robot_seconds: float = 0.0) -> SampleFrame:

@@ -2,17 +2,35 @@
 
 import math
 from collections import deque
+from dataclasses import dataclass
 
 import numpy as np
 
 from emag_ros.core.arrays import Array
+from emag_ros.core.pose import HeadPose
+from emag_ros.spatial.depth import DepthRange
+from emag_ros.spatial.hand_size import SizeRange
 from emag_ros.spatial.range_filter import RangeFilter
 from emag_ros.spatial.ranging import Sight
-from emag_ros.spatial.workspace import level_change
+from emag_ros.spatial.workspace import level_change, likely_ranges
 
 _TRAVEL_SECONDS = 0.12  # over which the box's jitter is averaged out of its travel
 _VELOCITY_SECONDS = 0.21
 _FASTEST = 2.0  # metres a second along each axis
+_MOMENTUM_SECONDS = 0.2  # a hand's present speed says little about it after that
+_DRIFT = 0.13  # metres along the ray after one second: a reach that hasn't begun
+
+
+@dataclass(frozen=True)
+class RangePath:
+    """How far away a hand is, and will be. All are metres."""
+
+    distances: Array  # (N,)
+    deviations: Array  # (N,)
+    source: str
+    radius: float
+    cut_off: float  # how far the picture's edge may have moved the box's centre
+    velocity: Array | None  # (3,) a second; None until there are three frames
 
 
 class HandTrack:
@@ -52,7 +70,37 @@ class HandTrack:
         self.range.predict(time, travel, change)
         self.sight, self._over_bench = sight, over_bench
 
-    def velocity(self, time: float, point: Array, kind: object) -> Array | None:
+    def path(
+        self,
+        now: float,
+        ahead: Array,
+        rays: Array,
+        size: SizeRange,
+        pose: HeadPose | None,
+        bench: Array | None,
+    ) -> RangePath:
+        """The ranges along optical `rays` (N, 3), `ahead` (N,) seconds from now; the first is now.
+
+        Call it once a frame. `bench` is its plane (4,) in the optical frame, if that is known.
+        """
+        source = DepthRange.name if self.range.is_from_depth else size.name
+        log_range, variance = self.range.estimate(size.deviation)
+        (distance,), _ = likely_ranges(np.array([log_range]), np.array([variance]), rays[:1], bench)
+        matrix = pose.matrix if pose else np.eye(4)
+        ray = matrix[:3, :3] @ rays[0]
+        velocity = self._velocity(now, matrix[:3, 3] + distance * ray, (source, pose is None))
+
+        elapsed = ahead + max(now - self.range.time, 0)
+        speed = 0.0 if velocity is None else velocity @ ray
+        travel = speed / distance * _MOMENTUM_SECONDS * (1 - np.exp(-elapsed / _MOMENTUM_SECONDS))
+        variances = variance + (_DRIFT / distance) ** 2 * elapsed**1.5 + travel**2
+        distances, deviations = likely_ranges(log_range + travel, variances, rays, bench)
+        narrower, wider = sorted(float(distance) * angle / 2 for angle in self.sight.angles)
+        radius = max(wider, size.size / 2)
+        cut_off = radius - narrower if self.is_cut else 0.0
+        return RangePath(distances, deviations, source, radius, cut_off, velocity)
+
+    def _velocity(self, time: float, point: Array, kind: object) -> Array | None:
         """(3,) metres a second, given one more point. Points of another `kind` don't compare."""
         if kind != self._points_kind or (self._points and time <= self._points[-1][0]):
             self._points.clear()

@@ -15,17 +15,17 @@ _STEEP_ENOUGH = 0.3  # the sine of a ray's angle to the bench
 
 
 def likely_ranges(
-    log_ranges: Array, variances: Array, bench: tuple[float, Array] | None
+    log_ranges: Array, variances: Array, rays: Array, bench: Array | None
 ) -> tuple[Array, Array]:
-    """Ranges (N,) and their deviations in metres, from log-normal beliefs along N rays.
+    """Ranges (N,) and their deviations in metres, from log-normal beliefs along rays (N, 3).
 
-    `bench` is the camera's height above it, and how far each ray (N,) falls toward it a metre.
+    `bench` is its plane (4,) in the rays' frame, as `TagMap.bench`, if that is known.
     """
     logs = log_ranges[:, None] + np.sqrt(variances)[:, None] * _STEPS
     ranges = np.exp(logs)
-    if bench:
-        height, falls = bench
-        above = np.maximum(height - falls[:, None] * ranges - _LOWEST, 0) / (_LIKELIEST - _LOWEST)
+    if bench is not None:
+        heights = bench[3] + (rays @ bench[:3])[:, None] * ranges
+        above = np.maximum(heights - _LOWEST, 0) / (_LIKELIEST - _LOWEST)
         weights = _NORMAL * ranges * (above * np.exp(1 - above) + _ELSEWHERE)
     else:
         stretch = np.maximum(logs - np.log(_EASY_REACH), 0) / _STRETCH

@@ -137,7 +137,7 @@ def test_a_given_pose_is_carried_over_a_short_gap_and_no_further():
     source, start = GivenPose(), 100
     source.add(start / RATE, CELL.camera_pose(start / RATE))
     given, *carried = (source.update(frame(start + i), CAMERA) for i in range(9))
-    assert error_ahead(carried[-1], start + 8) < 0.01 < 0.05 < error_ahead(given, start + 8)
+    assert error_ahead(carried[-1], start + 8) < 0.02 < 0.05 < error_ahead(given, start + 8)
     assert deviation_ahead(given) == 0 < deviation_ahead(carried[0]) < 0.01
     with pytest.raises(PoseUnknown):
         source.update(frame(start + 10), CAMERA)
