@@ -7,6 +7,7 @@ from emag_ros.core.arrays import Array
 # Head motion is learned as the offsets of these points, in view units. They are far better
 # conditioned than a matrix's entries. They are top left, top right, bottom left, bottom right.
 CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [-0.5, 0.5], [0.5, 0.5]])
+_HOMOGENEOUS_CORNERS = np.column_stack([CORNERS, np.ones(4)])
 
 NEAREST_HORIZON = 0.2  # of the homogeneous scale; beyond it, points would fly off or turn over
 
@@ -55,9 +56,8 @@ def mean_gap(first: Array, second: Array, points: Array) -> Array:
 def from_corner_offsets(offsets: Array) -> Array:
     """The homographies that move CORNERS by `offsets` (..., 4, 2)."""
     moved = CORNERS + offsets
-    homogeneous = np.column_stack([CORNERS, np.ones(4)])
     equations = np.zeros((*offsets.shape, 8))  # one for each corner's x and y
-    equations[..., 0, :3] = equations[..., 1, 3:6] = homogeneous
+    equations[..., 0, :3] = equations[..., 1, 3:6] = _HOMOGENEOUS_CORNERS
     equations[..., 6:] = -moved[..., None] * CORNERS[:, None]
     batch = offsets.shape[:-2]
     entries = np.linalg.solve(equations.reshape(*batch, 8, 8), moved.reshape(*batch, 8, 1))

@@ -1,7 +1,7 @@
 """How a source image relates to the wearer's own view."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -64,11 +64,13 @@ class View:
     def upright(self, image: Array) -> Array:
         """A source image, of any resolution, as the wearer would see it."""
         mirrored, turns = MOUNTINGS[self.mounting]
-        image = np.rot90(image, turns)
+        image = np.rot90(image, turns) if turns else image
         return np.ascontiguousarray(image[:, ::-1] if mirrored else image)
 
     def from_upright(self, boxes: Array) -> Array:
         """Map normalised boxes (N, 4) from the upright picture to the source image."""
+        if self.mounting == "upright":
+            return boxes
         corners = (boxes.reshape(-1, 2, 2) - 0.5) @ self._turn + 0.5
         return np.sort(corners, axis=1).reshape(-1, 4)
 
@@ -78,3 +80,6 @@ class View:
         mirrored, turns = MOUNTINGS[self.mounting]
         turn: Array = np.linalg.matrix_power(np.array([[0.0, 1.0], [-1.0, 0.0]]), turns)
         return turn * [[-1], [1]] if mirrored else turn
+
+
+view_of = lru_cache(maxsize=16)(View)  # a stream's frames share one, and so its cached matrices

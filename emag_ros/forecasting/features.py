@@ -5,6 +5,8 @@ which are summed between frames. Prepared data holds these rows and model files 
 change of layout is a new format version of both.
 """
 
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import cv2
@@ -12,7 +14,6 @@ import numpy as np
 
 from emag_ros.core import homographies
 from emag_ros.core.arrays import Array
-from emag_ros.core.boxes import centres, extents
 from emag_ros.core.observation import Observation
 from emag_ros.core.view import View
 
@@ -67,11 +68,11 @@ def encode(observation: Observation) -> tuple[Array, Array]:
         _encode_motions(observation, observation.flow, row)
 
     grey = cv2.cvtColor(observation.thumbnail, cv2.COLOR_BGR2GRAY)
-    for patch, fields in zip(appearance, boxes[:2], strict=False):
+    for patch, fields in zip(appearance, boxes[:2].tolist(), strict=False):
         if fields[PRESENT]:
-            side = np.full(2, _PATCH_BOXES * fields[SIZE].mean())
-            patch[:] = _pooled(_sample(grey, view, fields[CENTRE], side, PATCH_SIDE))
-    appearance[2] = _pooled(_sample(grey, view, np.zeros(2), view.extent, PATCH_SIDE))
+            side = _PATCH_BOXES * sum(fields[SIZE]) / 2
+            patch[:] = _pooled(_sample(grey, view, fields[CENTRE], (side, side), PATCH_SIDE))
+    appearance[2] = _pooled(_sample(grey, view, (0, 0), view.extent.tolist(), PATCH_SIDE))
     return row, appearance
 
 
@@ -87,7 +88,7 @@ def _encode_motions(observation: Observation, flow: Array, row: Array) -> None:
     view, hands = observation.view, hand_boxes(row)
     to_units = view.to_units[:2, :2].T
     hand_flow = row[HAND_FLOW].reshape(2, HAND_MOTIONS, 2)
-    for motions, hand in zip(hand_flow, hands, strict=True):
+    for motions, hand in zip(hand_flow, hands.tolist(), strict=True):
         if hand[PRESENT]:
             samples = _sample(flow, view, hand[CENTRE], hand[SIZE], 3)
             # A box's rim is mostly background, and a median passes over the rest of it.
@@ -97,9 +98,11 @@ def _encode_motions(observation: Observation, flow: Array, row: Array) -> None:
 
     if observation.homography is not None:
         homography = ego_motion(observation)
-        points = np.vstack([homographies.CORNERS, hands[:, CENTRE], _SCENE_CELLS * view.extent])
+        points = np.concatenate(
+            [homographies.CORNERS, hands[:, CENTRE], _SCENE_CELLS * view.extent]
+        )
         background = (homographies.apply(homography, points) - points) / observation.interval
-        scene = _pooled(_sample(flow, view, np.zeros(2), view.extent, SCENE_SIDE))
+        scene = _pooled(_sample(flow, view, (0, 0), view.extent.tolist(), SCENE_SIDE))
         row[EGO_KNOWN] = 1
         row[EGO] = background[:4].ravel()
         hand_flow[:, BACKGROUND] = background[4:6] * hands[:, PRESENT, None]
@@ -108,26 +111,33 @@ def _encode_motions(observation: Observation, flow: Array, row: Array) -> None:
 
 def _in_units(box: Array, view: View) -> list[float]:
     """Convert a box in source pixels to its centre and size in view units."""
-    linear, shift = view.to_units[:2, :2], view.to_units[:2, 2]
-    return [*(linear @ centres(box) + shift), *np.abs(linear @ extents(box))]
+    corners = box.reshape(2, 2) @ view.to_units[:2, :2].T + view.to_units[:2, 2]
+    (x1, y1), (x2, y2) = corners.tolist()
+    return [(x1 + x2) / 2, (y1 + y2) / 2, abs(x2 - x1), abs(y2 - y1)]
 
 
-def _sample(grid: Array, view: View, centre: Array, size: Array, cells: int) -> Array:
+def _sample(
+    grid: Array, view: View, centre: Sequence[float], size: Sequence[float], cells: int
+) -> Array:
     """An upright square of samples over a box in view units, from a grid that covers the source."""
     side = cells * _SAMPLES_A_CELL
-    (x, y), (step_x, step_y) = centre.tolist(), (size / side).tolist()
+    (x, y), step_x, step_y = centre, size[0] / side, size[1] / side
     reach = (side - 1) / 2
     to_box = np.array([[step_x, 0, x - reach * step_x], [0, step_y, y - reach * step_y], [0, 0, 1]])
-    to_grid = np.array(
-        [[grid.shape[1] / view.width, 0, -0.5], [0, grid.shape[0] / view.height, -0.5]]
-    )
     return cv2.warpAffine(
         grid,
-        to_grid @ view.to_pixels @ to_box,
+        _to_grid(view, *grid.shape[:2]) @ to_box,
         (side, side),
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,
     )
+
+
+@lru_cache(maxsize=16)
+def _to_grid(view: View, rows: int, columns: int) -> Array:
+    """The (2, 3) map from view units to a grid's indices."""
+    scale = np.array([[columns / view.width, 0, -0.5], [0, rows / view.height, -0.5]])
+    return scale @ view.to_pixels
 
 
 def _pooled(samples: Array) -> Array:

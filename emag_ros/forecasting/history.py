@@ -16,8 +16,8 @@ def read_steps(times: Array, totals: Array, newest: Array, oldest: Array, lags: 
     `oldest` (B,) is read, and with lags of 0 or more, nothing after `newest`.
     """
     wanted, start = times[newest, None] - lags, times[oldest, None]
-    instants = np.clip(wanted, start, times[-1])
-    after = np.searchsorted(times, instants)
+    instants = np.minimum(np.maximum(wanted, start), times[-1])
+    after = times.searchsorted(instants)
     before = np.maximum(after - 1, oldest[:, None])
     fraction = (instants - times[before]) / np.maximum(times[after] - times[before], 1e-9)
     steps = totals[before]
@@ -37,7 +37,7 @@ def nearest_frames(times: Array, instants: Array, first: Array, last: Array) -> 
 
 def oldest_needed(times: Array, instant: float) -> int:
     """The first frame to keep in order to read at `instant`: the last one before it."""
-    return max(int(np.searchsorted(times, instant)) - 1, 0)
+    return max(int(times.searchsorted(instant)) - 1, 0)
 
 
 class History:
@@ -63,7 +63,7 @@ class History:
         if len(self._times):
             total[MOTIONS] = self._totals[-1, MOTIONS] + total[MOTIONS] * (time - self._times[-1])
         first = oldest_needed(self._times, time - self._lags.max())
-        self._times = np.append(self._times[first:], time)
+        self._times = np.concatenate([self._times[first:], [time]])
         self._totals = np.concatenate([self._totals[first:], total[None]])
 
     def steps(self) -> Array:

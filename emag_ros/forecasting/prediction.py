@@ -52,9 +52,9 @@ def predict(
         frames.keep(outputs.pop())
     offsets, covariances, in_view, corners = (output.astype(np.float64) for output in outputs)
     positions = hand_boxes(steps[:, 0])[:, :, None, CENTRE] + offsets
-    shift = corners.mean(axis=2, keepdims=True)
-    skew = np.clip(corners - shift, -_LARGEST_SKEW, _LARGEST_SKEW)
-    head = homographies.from_corner_offsets(np.clip(shift, -_LARGEST_SHIFT, _LARGEST_SHIFT) + skew)
+    shift = corners.sum(axis=2, keepdims=True) / 4
+    skew = (corners - shift).clip(-_LARGEST_SKEW, _LARGEST_SKEW)
+    head = homographies.from_corner_offsets(shift.clip(-_LARGEST_SHIFT, _LARGEST_SHIFT) + skew)
     anchored = homographies.apply(homographies.inverse(head), positions.swapaxes(1, 2))
     matrices = covariances[..., [[0, 1], [1, 2]]]  # xx, xy, yy, for each of the two positions
     return Prediction(

@@ -10,7 +10,7 @@ from emag_ros.core.errors import EmagError
 from emag_ros.core.limits import check_size
 from emag_ros.core.observation import Detection, Observation, ObservedHand, TagSighting
 from emag_ros.core.pose import pose_matrix
-from emag_ros.core.view import View
+from emag_ros.core.view import view_of
 from emag_ros.forecasting.forecast import Forecast, Hand, HeadMotion, Numbers, Point, Waypoint
 from emag_ros.messages.writing import STATUS_CODES
 
@@ -41,7 +41,7 @@ def read_observation(message: Any, picture: Any = None) -> Observation:
     return Observation(
         time=message.time,
         interval=ego_motion.interval,
-        view=View(boxes.width, boxes.height, message.mounting),
+        view=view_of(boxes.width, boxes.height, message.mounting),
         hands=(left, right),
         objects=tuple(Detection(np.array(_box(held)), held.score) for held in boxes.objects),
         homography=np.reshape(ego_motion.homography, (3, 3)) if ego_motion.valid else None,

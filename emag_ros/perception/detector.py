@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from emag_ros.core.arrays import Array
-from emag_ros.core.boxes import extents
 from emag_ros.core.descriptions import DetectorDescription
 from emag_ros.core.models import Model
 from emag_ros.core.observation import Detection
@@ -33,14 +32,13 @@ class Detector:
         """Search a BGR picture that `shrink` gave. It is upright, or lies as `view` says."""
         small = view.upright(small) if view else small
         hands, objects = (batch[0] for batch in self.model.run({"image": small[None]}))
-        size = small.shape[1::-1] * 2
+        size = np.array(small.shape[1::-1] * 2, np.float32)
         for table in hands, objects:
-            table[:, :4] = np.clip(table[:, :4] / size, 0, 1)
-            if view:
-                table[:, :4] = view.from_upright(table[:, :4])
+            boxes = (table[:, :4] / size).clip(0, 1)
+            table[:, :4] = view.from_upright(boxes) if view else boxes
 
         kept = cv2.dnn.NMSBoxes(
-            np.column_stack([objects[:, :2], extents(objects)]).tolist(),
+            [(x1, y1, x2 - x1, y2 - y1) for x1, y1, x2, y2, _ in objects.tolist()],
             objects[:, 4].tolist(),
             self._description.object_threshold,
             _SAME_OBJECT_IOU,

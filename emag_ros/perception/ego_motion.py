@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from emag_ros.core.arrays import Array
-from emag_ros.core.homographies import apply, inverse
+from emag_ros.core.homographies import apply, in_coordinates
 
 # Lengths are in pixels of the flow's grid, which is about 110 across.
 _SPACING = 6
@@ -35,23 +35,22 @@ def estimate_homography(
         return None
     after = np.column_stack([columns, rows]).astype(np.float32)
     motion = flow[rows, columns]
-    tolerance = _INLIER_DISTANCE + _INLIER_FRACTION_OF_MOTION * float(np.abs(motion).mean())
+    mean_motion = cv2.norm(motion, cv2.NORM_L1) / motion.size
+    tolerance = _INLIER_DISTANCE + _INLIER_FRACTION_OF_MOTION * mean_motion
     homography, inliers = cv2.findHomography(
         after - motion, after, cv2.RANSAC, tolerance, maxIters=40, confidence=0.99
     )
     if (
         homography is None
-        or inliers.sum() < max(_FEWEST_INLIERS, _LEAST_INLIER_FRACTION * len(rows))
+        or np.count_nonzero(inliers) < max(_FEWEST_INLIERS, _LEAST_INLIER_FRACTION * len(rows))
         or not _is_plausible(homography, width, height)
         or not _aligns(homography, previous, current)
     ):
         return None
     # OpenCV puts pixel centres at whole numbers.
-    to_normalised = np.array(
-        [[1 / width, 0, 0.5 / width], [0, 1 / height, 0.5 / height], [0, 0, 1]]
-    )
-    in_normalised: Array = to_normalised @ homography @ inverse(to_normalised)
-    return in_normalised
+    into = np.array([[1 / width, 0, 0.5 / width], [0, 1 / height, 0.5 / height], [0, 0, 1]])
+    back = np.array([[width, 0, -0.5], [0, height, -0.5], [0, 0, 1]])
+    return in_coordinates(homography, into, back)
 
 
 def _background_points(grey: Array, hands: Iterable[Array]) -> tuple[Array, Array]:
@@ -62,7 +61,7 @@ def _background_points(grey: Array, hands: Iterable[Array]) -> tuple[Array, Arra
     )
     texture = cv2.min(across, down)  # an edge pins the flow in one direction only
     for box in hands:
-        x1, y1, x2, y2 = (box * (width, height, width, height)).astype(int).tolist()
+        x1, y1, x2, y2 = map(int, (box * (width, height, width, height)).tolist())
         texture[
             max(y1 - _HAND_MARGIN, 0) : max(y2 + _HAND_MARGIN, 0),
             max(x1 - _HAND_MARGIN, 0) : max(x2 + _HAND_MARGIN, 0),
@@ -75,15 +74,15 @@ def _background_points(grey: Array, hands: Iterable[Array]) -> tuple[Array, Arra
 
 def _is_plausible(homography: Array, width: int, height: int) -> bool:
     """Whether a head could do this between two frames: the picture keeps about its shape."""
-    outline = np.array([[0, 0], [width, 0], [width, height], [0, height], [0, 0]], float)
-    edges, moved = np.diff(outline, axis=0), np.diff(apply(homography, outline), axis=0)
-    stretch = (edges * moved).sum(axis=1) / (edges * edges).sum(axis=1)
-    return bool(stretch.min() > 1 / _MOST_STRETCH and stretch.max() < _MOST_STRETCH)
+    corners = np.array([[0, 0], [width, 0], [0, height], [width, height]], float)
+    (x1, y1), (x2, y2), (x3, y3), (x4, y4) = apply(homography, corners).tolist()
+    stretches = (x2 - x1) / width, (x4 - x3) / width, (y3 - y1) / height, (y4 - y2) / height
+    return all(1 / _MOST_STRETCH < stretch < _MOST_STRETCH for stretch in stretches)
 
 
 def _aligns(homography: Array, previous: Array, current: Array) -> bool:
     """Check that the fit aligns the pictures. RANSAC also fits DIS's smooth flow over noise."""
-    half = np.diag([0.5, 0.5, 1]) @ homography
+    half = homography * [[0.5], [0.5], [1]]
     target = current[::2, ::2]
     # Where the previous frame has nothing to show, leave pixels that add no correlation.
     warped = cv2.warpPerspective(previous, half, target.shape[::-1], borderValue=cv2.mean(previous))

@@ -24,7 +24,7 @@ class DenseFlow:
         return -backward
 
 
-def mean_flow(flow: Array, box: Array) -> Array:
+def mean_flow(flow: Array, box: Array) -> tuple[float, float]:
     """Average the flow over the middle of a normalised box."""
     height, width = flow.shape[:2]
     x1, y1, x2, y2 = box.tolist()
@@ -33,5 +33,5 @@ def mean_flow(flow: Array, box: Array) -> Array:
     top = min(max(int((y1 + margin_y) * height), 0), height - 1)
     right = max(int((x2 - margin_x) * width), left) + 1
     bottom = max(int((y2 - margin_y) * height), top) + 1
-    mean: Array = flow[top:bottom, left:right].mean(axis=(0, 1))
-    return mean
+    across, down, *_ = cv2.mean(flow[top:bottom, left:right])
+    return across, down

@@ -9,11 +9,10 @@ import numpy as np
 from emag_ros.core.arrays import Array
 from emag_ros.core.clock import Clock, Step
 from emag_ros.core.errors import EmagError
-from emag_ros.core.homographies import in_coordinates
 from emag_ros.core.limits import check_size
 from emag_ros.core.models import OnnxModel
 from emag_ros.core.observation import Detection, Observation, ObservedHand
-from emag_ros.core.view import View
+from emag_ros.core.view import View, view_of
 from emag_ros.perception.detections import Detections
 from emag_ros.perception.detector import Detector
 from emag_ros.perception.ego_motion import estimate_homography
@@ -79,7 +78,7 @@ class Perception:
         `found` stands in for the detector, with boxes normalised to the source image.
         """
         _check_image(image)
-        view = View(image.shape[1], image.shape[0], self.mounting)
+        view = view_of(image.shape[1], image.shape[0], self.mounting)
         small = self.detector.shrink(image)
         size = working_size(view.width, view.height, _PICTURE_AREA, _PICTURE_MULTIPLE)
         picture = small if small.shape[1::-1] == size else resize(image, size)
@@ -134,6 +133,7 @@ class Perception:
         self, detected: DetectedFrame, interval: float, before: Array | None = None
     ) -> Observation:
         now, size, grid = self._clock.now, detected.view.size, detected.grey.shape[::-1]
+        to_pixels = np.concatenate([size, size])
         homography = velocities = None
         if before is None:
             tracks = self.tracker.update(detected.found.hands, now)
@@ -143,12 +143,10 @@ class Perception:
             boxes = [track.box for track in tracks if track]
             homography = estimate_homography(before, detected.grey, flow, boxes)
             if homography is not None:
-                homography = in_coordinates(
-                    homography, np.diag([*size, 1]), np.diag([*1 / size, 1])
-                )
+                scale = np.append(size, 1)  # from normalised coordinates to pixels
+                homography = homography * scale[:, None] / scale
             velocities = cv2.transform(flow, np.diag(size / grid / interval))
 
-        to_pixels = np.tile(size, 2)
         left, right = (
             ObservedHand(track.box * to_pixels, track.score, now - track.last_seen)
             if track
@@ -170,7 +168,8 @@ class Perception:
 
 def _carried(box: Array, flow: Array) -> Array:
     """A box of the previous frame, moved with the picture under it."""
-    carried: Array = box + np.tile(mean_flow(flow, box) / flow.shape[1::-1], 2)
+    across, down = mean_flow(flow, box)
+    carried: Array = box + (across / flow.shape[1], down / flow.shape[0]) * 2
     return carried
 
 

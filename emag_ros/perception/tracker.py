@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from emag_ros.core.arrays import Array
-from emag_ros.core.boxes import centres, iou
+from emag_ros.core.boxes import iou
 from emag_ros.perception.detections import HandDetection
 
 BRIDGE_SECONDS = 0.5
@@ -105,12 +105,14 @@ class HandTracker:
 
 def _nearness(box: Array, other: Array) -> float:
     """1 for centres within a third of a hand of each other, falling to 0 at a whole hand."""
-    x1, y1, x2, y2 = other.tolist()
-    distance = math.hypot(*(centres(box) - centres(other)).tolist())
+    (left, top, right, bottom), (x1, y1, x2, y2) = box.tolist(), other.tolist()
+    distance = math.hypot(left + right - x1 - x2, top + bottom - y1 - y2) / 2
     return min(1.0, max(0.0, 1.5 * (1 - distance / max(x2 - x1, y2 - y1, 0.05))))
 
 
 def _same_hand(first: Track | None, second: Track | None) -> bool:
     if first is None or second is None:
+        return False
+    if _nearness(first.box, second.box) == 0:  # as most pairs are, which is quicker to see
         return False
     return first is second or bool(iou(first.box, second.box) > _SAME_HAND_IOU)

@@ -65,7 +65,7 @@ def cut_blocks(
 
 
 def _is_usable(block: Block, rate: float) -> bool:
-    with_hands = sum((still.labels <= RIGHT_HAND).any() for still in block.stills)
+    with_hands = sum(bool((still.labels <= RIGHT_HAND).any()) for still in block.stills)
     long_enough = len(block.stills) >= _SHORTEST * rate
     return block.split == TRAIN and long_enough and with_hands > len(block.stills) / 2
 

@@ -103,7 +103,8 @@ def _sheet(stills: Sequence[Still], find: Finder | None = None) -> str:
     for still in stills:
         image = still.read()
         if find:
-            _draw(image, *find(image), thickness=3)
+            boxes, labels = find(image)
+            _draw(image, boxes, labels, thickness=3)
         _draw(image, still.boxes, still.labels, thickness=1 if find else 2)
         jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
         figures.append(

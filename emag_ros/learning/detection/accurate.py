@@ -28,10 +28,19 @@ _PARTS = {
 def standardised(image: Tensor) -> Tensor:
     """BGR bytes (B, H, W, 3) -> DINOv2's input (B, 3, H, W)."""
     mean, deviation = (
-        torch.tensor(values, device=image.device)
+        torch.tensor(values, device=image.device)[:, None, None]
         for values in (_IMAGENET_MEAN, _IMAGENET_DEVIATION)
     )
-    return ((image.float().flip(3) - mean) / deviation).permute(0, 3, 1, 2)
+    return (image.float().permute(0, 3, 1, 2).flip(1) - mean) / deviation
+
+
+class _Gelu(nn.GELU):
+    """GELU, exported in the one form that ONNX Runtime fuses into a single step."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not torch.compiler.is_exporting():
+            return super().forward(values)
+        return values * ((values / 2**0.5).erf() + 1) * 0.5
 
 
 class Dinov2(nn.Module):
@@ -44,7 +53,8 @@ class Dinov2(nn.Module):
         self.class_token = nn.Parameter(torch.zeros(1, 1, WIDTH))
         self.positions = nn.Parameter(torch.zeros(1, WIDTH, _GRID, _GRID))
         self.blocks = nn.ModuleList(
-            Block(WIDTH, num_heads=6, qkv_bias=True, init_values=1.0) for _ in range(read[-1])
+            Block(WIDTH, num_heads=6, qkv_bias=True, init_values=1.0, act_layer=_Gelu)
+            for _ in range(read[-1])
         )
         for module in self.modules():
             if isinstance(module, nn.LayerNorm):

@@ -53,17 +53,26 @@ class FastNetwork(nn.Module):
         """(B, H, W, 3) -> (B, heatmaps.CHANNELS, H / 8, W / 8)."""
         # The root lifts shadows; standardising each colour takes out exposure and white balance.
         pixels = image.float().permute(0, 3, 1, 2).sqrt()
-        pixels = functional.instance_norm(pixels, eps=0.25).flip(1)
+        pixels = functional.instance_norm(pixels, eps=0.25)
         if self.training:
             pixels = pixels.contiguous(memory_format=torch.channels_last)
         with torch.autocast("cpu", torch.bfloat16) if self._bfloat16 else nullcontext():
-            at_8 = self.to_8(self.stem(pixels))
+            at_8 = self.to_8(self.stem[1:](self._first_layer(pixels)))
             at_16 = self.to_16(at_8)
             at_32 = self.context(self.to_32(at_16))
             at_16 = self.merge_16(at_16 + _doubled(at_32))
             at_8 = self.merge_8(self.lateral_8(at_8) + _doubled(at_16))
         maps: Tensor = self.output(at_8.float())
         return maps
+
+    def _first_layer(self, pixels: Tensor) -> Tensor:
+        """Convolve BGR pixels with the backbone's first kernels, which are for RGB."""
+        layer = self.stem[0]
+        if not torch.compiler.is_exporting():
+            return layer(pixels.flip(1))
+        # ONNX Runtime's fast INT8 convolution needs four channels, so one is added with no weight.
+        weight = functional.pad(layer.get_parameter("weight").flip(1), (0, 0, 0, 0, 0, 1))
+        return functional.conv2d(torch.cat([pixels, pixels[:, :1]], 1), weight, stride=2, padding=1)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """Hands (B, K, 6) and objects (B, K, 5), in the image's pixels."""
