@@ -21,12 +21,13 @@ from emag_ros.ros.tools.supervisor import Supervisor
 from emag_ros.ros.wiring.messages import MESSAGES, message_class
 from emag_ros.ros.wiring.parameters import DEFAULT_IMAGE_TOPIC
 
-# Size, whether as JPEG, and whether both nodes share a process.
-_CASES = {
-    "VGA": ("VGA", False, False),
-    "VGA, one process": ("VGA", False, True),
-    "1080p": ("1080p", False, False),
-    "1080p JPEG": ("1080p", True, False),
+# Size, whether as JPEG, and the launch arguments.
+_CASES: dict[str, tuple[str, bool, dict[str, Any]]] = {
+    "VGA": ("VGA", False, {}),
+    "VGA, one process": ("VGA", False, {"one_process": True}),
+    "1080p": ("1080p", False, {}),
+    "1080p JPEG": ("1080p", True, {}),
+    "VGA, accurate": ("VGA", False, {"detector_model": "accurate"}),
 }
 _DISTINCT_FRAMES = 40  # at 1080p, each takes 6 MB
 
@@ -36,7 +37,7 @@ def time_topics(clip: Frames, seconds: float) -> Table:
     isolate_dds()
     table = Table(f"Topics at {RATE} Hz, two cores: image published to forecast received")
     with pinned(2):
-        for name, (size, as_jpeg, one_process) in tqdm(_CASES.items(), "on topics", disable=None):
+        for name, (size, as_jpeg, arguments) in tqdm(_CASES.items(), "on topics", disable=None):
             header = MESSAGES.header(0, "camera")
             pictures = (at_size(image, SIZES[size]) for image in clip[:_DISTINCT_FRAMES])
             images = [
@@ -45,12 +46,14 @@ def time_topics(clip: Frames, seconds: float) -> Table:
                 else MESSAGES.image(header, picture, "bgr8")
                 for picture in pictures
             ]
-            table.rows[name] = _time_case(images, round(seconds * RATE), one_process=one_process)
+            table.rows[name] = _time_case(images, round(seconds * RATE), arguments)
     return table
 
 
-def _time_case(images: list[Any], count: int, *, one_process: bool) -> dict[str, Figure | float]:
-    launch = plan({"one_process": one_process})
+def _time_case(
+    images: list[Any], count: int, arguments: dict[str, Any]
+) -> dict[str, Figure | float]:
+    launch = plan(arguments)
     with command_node("emag_bench") as node:
         camera = _Camera(Probe(node), back_and_forth(images), type(images[0]))
         began = time.monotonic()
@@ -73,9 +76,9 @@ def _time_case(images: list[Any], count: int, *, one_process: bool) -> dict[str,
             finally:
                 relay.terminate()
     return {
-        "median, ms": float(np.median(latencies)),
+        "mean, ms": float(np.mean(latencies)),
         "p99, ms": float(np.percentile(latencies, 99)),
-        "bare relay, ms": float(np.median(relayed)),
+        "bare relay, ms": float(np.mean(relayed)),
         "frames answered": len(latencies) / count,
         "largest node, MB": memory,
         "start to first forecast, s": first - began,

@@ -24,7 +24,7 @@ def plot_timings(table: Table, stages: Sequence[str], peer: str, path: Path) -> 
         axes.barh(places + 0.2, times, 0.36, color="0.7", label=f"{peer} (detection only)")
     axes.set_yticks(places, list(table.rows))
     axes.invert_yaxis()
-    axes.set_xlabel("median milliseconds a frame, one core")
+    axes.set_xlabel("mean milliseconds a frame, one core")
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=4, frameon=False, fontsize="small")
     figure.savefig(path, dpi=110)

@@ -5,14 +5,16 @@ from pathlib import Path
 import numpy as np
 
 from emag_ros.core import homographies
+from emag_ros.core.arrays import Array
 from emag_ros.core.boxes import iou
 from emag_ros.core.tables import Figure
-from emag_ros.forecasting.features import SIZE, hand_boxes
+from emag_ros.forecasting.features import CENTRE, PRESENT, SIZE, hand_boxes, is_seen
 from emag_ros.learning.detection.scoring import HIT_IOU
 from emag_ros.learning.preparation.footage import Footage
 from emag_ros.learning.preparation.windows import frames_at, read_reference, seen_centres
 
 _SURELY_NO_HAND = 0.1  # the reference's score for both hands is below this
+_LONGEST_DROP_OUT = 1.0  # seconds
 
 
 def score_tracking(footage: Footage, reference: Path) -> dict[str, Figure | float]:
@@ -39,4 +41,26 @@ def score_tracking(footage: Footage, reference: Path) -> dict[str, Figure | floa
         "keyframes without hands": int(is_empty.sum()),
         "of those, with a box": has_box[is_empty].any(axis=1).sum() / max(is_empty.sum(), 1),
         "boxes on the wrong side": (swaps & ~hits).sum() / max(has_box.sum(), 1),
+        "frames with a box": float(is_seen(hand_boxes(footage.totals)).any(axis=1).mean()),
+        **steadiness(hand_boxes(footage.totals), footage.times, footage.oldest),
     }
+
+
+def steadiness(hands: Array, times: Array, oldest: Array) -> dict[str, float]:
+    """Count side swaps and drop-outs, in frames' hands (N, 2, BOX_FIELDS) with their histories.
+
+    A swap is a box that has the other side from one frame to the next. A drop-out is a hand that
+    stops being valid, bridging and all, and is back within a second.
+    """
+    follows = oldest[1:] == oldest[:-1]
+    minutes = np.diff(times)[follows].sum() / 60
+    half = hands[..., SIZE] / 2
+    boxes = np.concatenate([hands[..., CENTRE] - half, hands[..., CENTRE] + half], -1)
+    stayed, crossed = (iou(boxes[1:], sides) >= HIT_IOU for sides in (boxes[:-1], boxes[:-1, ::-1]))
+    swaps = ((crossed & ~stayed).any(axis=1) & follows).sum()
+    drop_outs = 0
+    for side in range(2):
+        valid = np.flatnonzero(hands[:, side, PRESENT])
+        brief = (np.diff(times[valid]) <= _LONGEST_DROP_OUT) & (np.diff(oldest[valid]) == 0)
+        drop_outs += (brief & (np.diff(valid) > 1)).sum()
+    return {"side swaps a minute": swaps / minutes, "drop-outs a minute": drop_outs / minutes}

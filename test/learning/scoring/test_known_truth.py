@@ -188,5 +188,8 @@ def test_tracking_counts_hits_wrong_sides_and_boxes_where_there_is_no_hand(tmp_p
             "keyframes without hands": 4,
             "of those, with a box": 1 / 4,
             "boxes on the wrong side": 2 / 21,
+            "frames with a box": np.isfinite(ours[:, 0]).mean(),
+            "side swaps a minute": 0,
+            "drop-outs a minute": 0,
         }
     )
