@@ -14,7 +14,7 @@ from emag_ros.sample import Cell, Episode
 RATE, SECONDS = 15, 12
 TIMES = np.arange(RATE * SECONDS) / RATE
 AHEAD = np.array([0, *HORIZONS])
-# The robot's zone is mostly out of view. The fixture is in view, at the right hand's workplace.
+# A second zone, in a third of the scenes: wholly in view, at the right hand's workplace.
 FIXTURE = ((0.12, 0.16, 0.0), (0.28, 0.3, 0.12))
 FAULTS = ("misses", "swaps", "lost frames", "lost tags", "restarts")
 

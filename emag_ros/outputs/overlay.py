@@ -16,8 +16,6 @@ from emag_ros.outputs.plan_view import PlanView
 from emag_ros.outputs.zone_drawing import draw_zones
 from emag_ros.planning.limit import Limit
 
-__all__ = ["COLOURS", "WHITE", "Overlay", "caption", "path"]
-
 _REGION_SECONDS = 0.5  # a later region would cover much of the picture
 
 
@@ -89,15 +87,3 @@ def _path(canvas: Canvas, hand: Hand, colour: Colour) -> None:
         if all(math.dist(at, other) >= gap for other in labelled):
             canvas.text(f"{waypoint.dt:g} s", at, colour)
             labelled.append(at)
-
-
-def path(canvas: Array, points: Array, colour: Colour, weight: int, *, dots: bool = False) -> None:
-    """A line through points (N, 2), with a dot on each but the first if asked."""
-    Canvas(canvas).line(points, colour, weight)
-    for point in points[1:] if dots else ():
-        Canvas(canvas).dot(point, colour)
-
-
-def caption(canvas: Array, text: str, at: tuple[float, float], colour: Colour) -> None:
-    """Text with a shadow, readable on any picture."""
-    Canvas(canvas).text(text, at, colour)

@@ -95,7 +95,7 @@ def read_evidence(forecast: Forecast, cell: Cell, now: float) -> Evidence:
 
 def _head(forecast: Forecast, to_cell: Array, now: float) -> Head | None:
     if forecast.head_pose is None:  # with a calibration, the points are in the optical frame
-        return forecast.camera and Head(to_cell, 0.0, now, forecast.camera)
+        return Head(to_cell, 0.0, now, forecast.camera) if forecast.camera else None
     pose = to_cell @ np.reshape(forecast.head_pose, (4, 4))
     variance = sum((forecast.head_pose_cov or ())[0:15:7])  # of x, y and z
     if not (np.isfinite(pose).all() and 0 <= variance < math.inf):

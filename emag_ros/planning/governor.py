@@ -54,19 +54,18 @@ class Governor:
         """Take a wearer's newest forecast.
 
         `camera` tells apart two that share a name, so that a live one can't hide a dead one.
-        Given the `clock` that stamps should follow, one that doesn't is refused with EmagError.
+        Given the `clock` that stamps should follow, one that doesn't raises EmagError and makes
+        the wearer stale. A hand that it shows in a zone is remembered all the same.
         """
         if (wearer, camera) not in self._wearers:
             self._wearers[wearer, camera] = Wearer(self.settings)
         own = self._wearers[wearer, camera]
-        if clock is not None:
-            try:
-                own.stamps.check(forecast.stamp, clock, self.settings.oldest_stamp)
-            except EmagError as error:
-                own.refusal = str(error)
-                raise
+        oldest = self.settings.oldest_stamp
+        own.refusal = "" if clock is None else own.stamps.fault(forecast.stamp, clock, oldest)
         zones = self._cell.zones(forecast.stamp if clock is None else clock)
         own.update(forecast, read_evidence(forecast, self._cell, now), zones, now)
+        if own.refusal:
+            raise EmagError(own.refusal)
 
     def limit(self, now: float) -> Limit:
         """The least of the wearers'. It falls at once, and rises no faster than `recovery`."""
@@ -109,7 +108,7 @@ class Governor:
             self._wearers[saved["wearer"], saved["camera"]] = wearer
 
     def _is_stale(self, wearer: Wearer, now: float) -> bool:
-        return now - wearer.updated > self.settings.stale_after
+        return bool(wearer.refusal) or now - wearer.updated > self.settings.stale_after
 
     def _stale(self, label: str, refusal: str = "") -> Limit:
         reason = f"forecasts are stale: {refusal}" if refusal else "forecasts are stale"

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 _PATIENCE = 1.0  # seconds for an answer, and between repeats
+_SETTLING = 0.3  # seconds above 0 before resuming, so that a scale that flickers starts nothing
 
 
 class Link(Protocol):
@@ -67,11 +68,13 @@ class Brake:
         self._links = pause, resume
         self._pause: Setpoint | None = None  # while stopping, and until that is undone
         self._resume: Setpoint | None = None
+        self._last_stop = -math.inf
 
     def set(self, stop: bool, now: float) -> str:
         """Call this often. Gives the trouble, if there is any."""
         pause, resume = self._links
-        if stop:
+        self._last_stop = now if stop else self._last_stop
+        if now - self._last_stop < _SETTLING:
             if self._resume or not self._pause:
                 self._pause, self._resume = Setpoint(pause), None
             self._pause.hold(True, now)

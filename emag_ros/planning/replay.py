@@ -1,7 +1,7 @@
 """Runs the governor over recordings by their stamps, and sums up what it did."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 
 from emag_ros.forecasting.forecast import Forecast
 from emag_ros.planning.governor import Governor
@@ -19,8 +19,8 @@ class Replay:
     def __init__(self, settings: GovernorSettings, transforms: TransformTree | None = None) -> None:
         self._settings = settings.updated({"wearers": ()})  # a recording is of one camera
         self._entries = dict.fromkeys(settings.all_zones(), 0)
-        self._stopped: Counter[str] = Counter()  # seconds, by reason
-        self._slowed: Counter[str] = Counter()
+        self._stopped: dict[str, float] = defaultdict(float)  # seconds, by reason
+        self._slowed: dict[str, float] = defaultdict(float)
         self._now = self._scaled = 0.0  # seconds replayed, and those times their scale
         self.next_recording(transforms)
 
@@ -62,7 +62,8 @@ class Replay:
         lines.append(row("full speed", max(full_speed, 0.0)))
         for name, reasons in ("stopped", self._stopped), ("slowed", self._slowed):
             lines.append(row(name, sum(reasons.values())))
-            lines += [row(f"  {reason}", seconds) for reason, seconds in reasons.most_common()]
+            longest_first = sorted(reasons, key=reasons.__getitem__, reverse=True)
+            lines += [row(f"  {reason}", reasons[reason]) for reason in longest_first]
         lines.append("entries")
         lines += [f"{count:9}  {name}" for name, count in self._entries.items()]
         return "\n".join(lines)
@@ -71,6 +72,5 @@ class Replay:
         self._now += seconds
         self._scaled += seconds * limit.scale
         if limit.scale < 1:
-            (self._slowed if limit.scale else self._stopped)[limit.reason.partition(":")[0]] += (
-                seconds
-            )
+            reasons = self._slowed if limit.scale else self._stopped
+            reasons[limit.reason.partition(":")[0]] += seconds

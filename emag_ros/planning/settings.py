@@ -102,6 +102,10 @@ class GovernorSettings(Settings):
             if UNNAMED in self.zones:
                 raise EmagError(f"zones.{UNNAMED} is the name of zone_min's box: choose another")
         for name, zone in self.zones.items():
+            if not (name.isidentifier() and name.isascii()):  # as ROS's names are
+                raise EmagError(
+                    f"a zone is named {name!r}: use letters, digits and _, no digit first"
+                )
             _check_box(f"zones.{name}.", zone.min, zone.max)
         if self.slow_at >= self.stop_at:
             raise EmagError(f"slow_at is {self.slow_at}: it must be below stop_at")

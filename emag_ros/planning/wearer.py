@@ -30,12 +30,12 @@ class Wearer:
         self.settings = settings
         self.memory, self.stamps = HandMemory(), StampCheck()
         self.updated = -math.inf
-        self.refusal = ""  # why the forecast after that was not taken
+        self.refusal = ""  # why that forecast was not of the present
         self._limit = Limit(0.0, "")
         self._approaches: list[tuple[Track, Zone, float]] = []  # and the metres between them
         self._head: Head | None = None
         self._all_placed = -math.inf  # when the head and every hand in sight last had a place
-        self._degraded_for = 0.0
+        self._blind_for = 0.0
         self._first_look = settings.lost_for if returning else _FIRST_LOOK
         self._look_owed: dict[str, float] = {}  # seconds for which each zone must yet be in view
 
@@ -59,15 +59,17 @@ class Wearer:
     def update(self, forecast: Forecast, evidence: Evidence, zones: list[Zone], now: float) -> None:
         """Take one more forecast, with what it shows and the zones at its time."""
         elapsed = now - self.updated if math.isfinite(self.updated) else 0.0
-        self.updated, self.refusal, self._approaches = now, "", []
+        self.updated, self._approaches = now, []
         step = min(elapsed, self.settings.stale_after)
         degraded = forecast.status is Status.DEGRADED
+        # On a plain bench the head's motion may be unknown while the hands are in full sight.
+        sees = forecast.degraded_reason == Degradation.MOTION_UNKNOWN and len(evidence.seen) == 2
         # It drains as slowly as it fills, so that a good frame now and then hides nothing.
-        self._degraded_for = min(
-            max(self._degraded_for + (step if degraded else -step), 0.0),
+        self._blind_for = min(
+            max(self._blind_for + (step if degraded and not sees else -step), 0.0),
             2 * self.settings.blind_after,
         )
-        credit = 0.0 if degraded or evidence.problem or elapsed > step else elapsed
+        credit = 0.0 if degraded or evidence.problem or self.refusal or elapsed > step else elapsed
         problem = self._take(forecast, evidence, credit)
         doubts = [*self._camera_doubts(forecast), *[Limit(0.0, problem)] * bool(problem)]
         judged = [self._judge(zone, evidence, doubts, elapsed, credit) for zone in zones]
@@ -94,8 +96,8 @@ class Wearer:
         cautious = self.settings.cautious_scale
         if forecast.degraded_reason == Degradation.FROZEN:
             yield Limit(0.0, "the camera is frozen")
-        if self._degraded_for > self.settings.blind_after:
-            yield Limit(0.0, "the camera is blind, and forecasts are degraded")
+        if self._blind_for > self.settings.blind_after:
+            yield Limit(0.0, "the camera is blind")
         if forecast.status is Status.DEGRADED:
             yield Limit(cautious, "forecasts are degraded")
         if forecast.status is Status.WARMING_UP:

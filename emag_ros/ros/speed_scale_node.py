@@ -64,9 +64,16 @@ class SpeedScaleNode(EmagNode[SpeedScaleSettings]):
     def _on_forecast(self, wearer: str, header: Any, forecast: Forecast) -> None:
         began, clock = time.monotonic(), self.get_clock().now().nanoseconds / 1e9
         self._frames.add(forecast.point_frame)
-        self._governor.update(forecast, began, wearer=wearer, camera=header.frame_id, clock=clock)
-        self._publish()
+        try:
+            self._governor.update(
+                forecast, began, wearer=wearer, camera=header.frame_id, clock=clock
+            )
+        finally:
+            self._publish()
+            self._remember()
         self.diagnostics.processed(header.stamp, began)
+
+    def _remember(self) -> None:
         try:
             self._journal.write(self.settings, self._governor.snapshot())
         except EmagError as error:

@@ -1,4 +1,4 @@
-"""EMAG_EPISODES=1000, with pytest's -s, gives the figures in docs/planners.md."""
+"""EMAG_EPISODES=1000, with pytest's -s, gives the figures in docs/speed_scale.md."""
 
 import os
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from governed import BOTH_CLEAR, RATE, RESTING, Governed, at_full_speed
-from hands import FAR, FAR_OFF, INSIDE, NEAR, TURNED_AWAY, forecast_of, seen
+from hands import FACING, FAR, FAR_OFF, INSIDE, NEAR, TURNED_AWAY, forecast_of, seen
 
 from emag_ros import EmagError, Status
 from emag_ros.planning.governor import Governor, GovernorSettings
@@ -78,6 +78,34 @@ def test_nor_the_other_hand_under_the_wrong_name_where_it_was_left():
     assert governed.give(seen(right=RESTING), 5).scale == 0
 
 
+def test_nor_the_other_hand_misnamed_for_a_frame_beside_the_lost_ones_place():
+    governed = at_full_speed()
+    governed.give(seen(RESTING, (0.5, -0.35, 0.2)), 1)
+    governed.give(seen(), 1)
+    governed.give(seen(right=NEAR), FRAME)
+    assert governed.give(seen(NEAR), 5).scale == 0
+
+
+def test_nor_the_other_hand_when_the_lost_one_was_glimpsed_under_its_name():
+    governed = Governed()
+    governed.give(seen(INSIDE), 2 * FRAME)
+    governed.give(seen(), 1)
+    assert governed.give(seen(RESTING), 5).scale == 0
+
+
+def test_nor_a_hand_that_was_in_sight_beside_it():
+    governed = Governed()
+    governed.give(seen(right=INSIDE), 1)
+    governed.give(seen(RESTING, INSIDE), 2 * FRAME)
+    assert governed.give(seen(right=RESTING), 5).scale == 0
+
+
+def test_a_hand_lost_on_its_way_in_holds_the_zone_too():
+    governed = at_full_speed()
+    governed.give(seen(RESTING, (FAR, INSIDE)), FRAME)
+    assert governed.give(seen(RESTING), 6).scale == 0
+
+
 def test_nor_a_false_detection_or_a_reset():
     governed = lost_in_the_zone()
     governed.give(seen(RESTING), 1)
@@ -134,6 +162,14 @@ def test_a_glance_back_is_not_enough():
     assert governed.give(seen(RESTING), 2).scale == 1
 
 
+def test_a_silence_or_a_restart_is_no_look_at_the_zone():
+    governed, restored = Governed(), Governed()
+    governed.give(seen(RESTING), 3)
+    restored.governor.restore(governed.governor.snapshot())
+    governed.give(None, 5)
+    assert governed.give(seen(RESTING)).scale == restored.give(seen(RESTING)).scale == 0.25
+
+
 def test_a_hand_lost_near_the_zone_counts_until_the_zone_has_been_watched():
     governed = at_full_speed()
     assert governed.give(seen(RESTING, NEAR)).scale == 1
@@ -142,11 +178,13 @@ def test_a_hand_lost_near_the_zone_counts_until_the_zone_has_been_watched():
     assert governed.give(seen(RESTING)).scale == 1
 
 
-@pytest.mark.parametrize(("in_view", "least"), [(1.0, 0.25), (0.1, 1)])
-def test_a_far_hand_that_vanishes_counts_unless_it_was_leaving_the_picture(in_view, least):
-    path = tuple(replace(waypoint, in_view=in_view) for waypoint in BOTH_CLEAR.right.waypoints)
-    governed = at_full_speed()
-    governed.give(replace(BOTH_CLEAR, right=replace(BOTH_CLEAR.right, waypoints=path)))
+@pytest.mark.parametrize(
+    ("place", "in_view", "least"), [(FAR, 1.0, 0.25), (FAR, 0.1, 1), ((0.5, -0.68, 0.2), 0.1, 0.25)]
+)
+def test_a_hand_that_vanishes_counts_unless_it_was_far_and_leaving(place, in_view, least):
+    forecast, governed = seen(RESTING, place), at_full_speed()
+    path = tuple(replace(waypoint, in_view=in_view) for waypoint in forecast.right.waypoints)
+    governed.give(replace(forecast, right=replace(forecast.right, waypoints=path)))
     governed.give(seen(RESTING))
     assert min(governed.scales) == least
 
@@ -164,6 +202,12 @@ def test_a_blink_slows_it_and_blindness_stops_it():
     governed.give(BLIND, 0.3)
     assert governed.scales == {0.25}
     assert governed.give(BLIND, 0.3).scale == 0
+
+
+@pytest.mark.parametrize(("view", "scale"), [(BOTH_CLEAR, 0.25), (seen(RESTING), 0)])
+def test_unknown_motion_is_blindness_unless_both_hands_are_in_sight(view, scale):
+    unknown = replace(view, status=Status.DEGRADED, degraded_reason="motion_unknown")
+    assert at_full_speed().give(unknown).scale == scale
 
 
 def test_a_good_frame_now_and_then_does_not_hide_blindness():
@@ -218,6 +262,14 @@ def test_a_forecast_that_is_not_of_the_present_is_refused(oldest_stamp, ages, ta
             assert governor.limit(now).reason == f"forecasts are stale: {refusal.value}"
 
 
+def test_a_hand_that_only_a_late_forecast_showed_in_the_zone_is_remembered():
+    governed = at_full_speed()
+    with pytest.raises(EmagError, match="old"):
+        governed.give(seen(RESTING, INSIDE), clock=20)
+    governed.give(seen(RESTING), 5)
+    assert governed.scales == {0}
+
+
 def two_wearers(governor, ann, bob, key="wearer", start=0.0):
     for now in start + np.arange(2 * RATE) / RATE:
         for name, forecast in ("ann", ann), ("bob", bob):
@@ -267,6 +319,13 @@ def test_nor_with_one_hand_in_sight():
     governed.give(seen(right=FAR))
     assert governed.scales == {1}
     assert governed.give(NO_POSE, FRAME).scale == 0  # a second hand, of unknown place
+
+
+@pytest.mark.parametrize("head", [FACING, FAR_OFF])
+def test_a_pose_that_was_already_carried_on_gets_no_more_grace(head):
+    governed = Governed()
+    assert governed.give(seen(RESTING, FAR, head, pose_age=0.3)).scale == 1
+    assert governed.give(NO_POSE, FRAME).scale == 0
 
 
 def test_over_a_gap_the_uncertainty_grows():

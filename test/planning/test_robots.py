@@ -55,7 +55,8 @@ def test_a_ur_is_never_sent_0_and_is_paused_instead():
     robot = robots.UniversalRobot(speed, Brake(pause, play))
     assert drive(robot, 1.0, 1.0, 0.57, 0.56, 0.0, 0.0) == ""
     assert (speed.asked, pause.asked, play.asked) == ([1, 0.55, 0.01], [True], [])
-    assert drive(robot, 0.004, 0.3, 0.3, 0.0, start=0.3) == ""
+    assert (drive(robot, 0.004, start=0.3), play.asked) == ("", [])
+    assert drive(robot, 0.3, 0.3, 0.0, start=0.7) == ""
     assert (speed.taken[3:], len(pause.asked), len(play.asked)) == ([0.3, 0.01], 2, 1)
 
 
@@ -76,7 +77,9 @@ def test_a_ur_that_cannot_be_stopped_creeps_and_says_so(brake, trouble):
 
 def test_only_what_was_paused_here_is_resumed():
     play = End()
-    drive(robots.UniversalRobot(slider(), Brake(End(lambda _: False), play)), 1.0, 0.0, 1.0, 1.0)
+    drive(
+        robots.UniversalRobot(slider(), Brake(End(lambda _: False), play)), 1.0, 0.0, 1.0, step=0.4
+    )
     assert not play.asked
 
 
@@ -114,7 +117,7 @@ def test_a_driver_that_comes_back_is_set_at_once():
 
 def test_servo_gets_no_override_at_full_speed_and_a_pause_at_0():
     override, pause = End(), End()
-    drive(robots.Servo(override, Brake(pause, pause)), 1.0, 0.5, 0.0, 0.2)
+    drive(robots.Servo(override, Brake(pause, pause)), 1.0, 0.5, 0.0, 0.2, step=0.4)
     assert (override.taken, pause.taken) == ([0, 0.5, 0.01, 0.2], [True, False])
 
 

@@ -51,6 +51,23 @@ def test_points_in_another_frame_are_carried_into_the_cells():
     assert limit.reason == "the right hand is in the zone"
 
 
+def test_the_head_and_the_doubt_are_turned_with_them():
+    tree, turn = TransformTree(), pose_matrix((0, 0, 0), QUARTER_TURN)
+    tree.add("base_link", "bench", None, turn)
+    forecast = seen(right=tuple(np.array(FAR) @ turn[:3, :3]), point_frame="bench")
+    unsure = replace(forecast.right.point, cov=tuple(np.diag([4, 1e-4, 1e-4]).flat))  # along -y
+    head = tuple((turn.T @ np.reshape(forecast.head_pose, (4, 4))).flat)
+    forecast = replace(forecast, head_pose=head, right=replace(forecast.right, point=unsure))
+    (zone,) = Governed(tree).give(forecast, 0.1).zones
+    assert zone.in_view
+    assert zone.chance > 0.2
+
+
+def test_only_the_reachable_part_of_a_long_zone_need_be_in_view():
+    governed = Governed(zone_min=(-9, -0.3, 0), zone_max=(9, 9, 0.5))
+    assert governed.give(seen(right=NEAR)).scale == 1
+
+
 @pytest.mark.parametrize(
     ("values", "cause"),
     [
@@ -59,6 +76,7 @@ def test_points_in_another_frame_are_carried_into_the_cells():
         ({"zone_min": (0, 0), "zone_max": (1, 1)}, "x, y, z"),
         ({"zone_min": (200, -300, 0), "zone_max": (800, 300, 500)}, "millimetres"),
         ({**BIN, "zones.bin.max": (55, 30, 25)}, "zones.bin.min and zones.bin.max give a side"),
+        ({"zones.bin-a.min": (0, 0, 0), "zones.bin-a.max": (1, 1, 1)}, "named 'bin-a'"),
         ({"zones.bin.mode": "slow"}, "below zones.bin.max"),
         ({**BIN, "zones.bin.mode": "halt"}, "zones.bin.mode is 'halt'"),
         ({**BIN, "zones.bin.mod": "slow"}, "did you mean zones.bin.mode"),

@@ -83,7 +83,7 @@ def _ur(node: EmagNode[Any], settings: RobotSettings) -> Robot:
         _Service(node, Trigger, name) if name else None
         for name in (settings.ur_pause, settings.ur_play)
     )
-    return robots.UniversalRobot(slider, pause and Brake(pause, play))
+    return robots.UniversalRobot(slider, Brake(pause, play) if pause else None)
 
 
 def _servo(node: EmagNode[Any], settings: RobotSettings) -> Robot:
