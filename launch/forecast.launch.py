@@ -48,8 +48,8 @@ def _processes(context: LaunchContext) -> list[Any]:
     ]
     for executable, arguments in chosen.executables.items():
         node = Node(
-            package="emag_ros",
-            executable=executable,
+            # Found now: an error once others are starting would leave those behind.
+            executable=ExecutableInPackage(executable, "emag_ros").perform(context),
             namespace=chosen.namespace,
             ros_arguments=arguments,
             additional_env=chosen.environment,

@@ -76,6 +76,7 @@ class EmagNode(LifecycleNode, Generic[Own]):
 
     def on_activate(self, _: Any) -> Any:
         """Start taking messages."""
+        self.diagnostics.expect_input()
         self.every(1.0, self.diagnostics.publish)
         return self._attempt(self.connect)
 

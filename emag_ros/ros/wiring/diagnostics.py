@@ -36,6 +36,10 @@ class Diagnostics:
         """Seconds since the last input."""
         return time.monotonic() - self._last_input
 
+    def expect_input(self) -> None:
+        """Count the silence from now, as loading the models or being inactive is none."""
+        self._last_input = time.monotonic()
+
     def count(self, what: str, number: int = 1) -> None:
         """Count inputs that were `dropped` for want of time, or `skipped` for their stamps."""
         self._totals[what] += number
