@@ -5,8 +5,8 @@ import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
-import numpy as np
 import pytest
 from commands import emag
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -18,6 +18,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
 
 from emag_ros.recordings.reader import open_recording
+from emag_ros.ros.dds import profile_variable
 
 
 def node_command(name, *parameters):
@@ -128,11 +129,25 @@ def test_the_demo_prints_forecasts_and_writes_a_video_without_replacing_one(tmp_
         assert [frame.image.shape for frame in video] == [(480, 640, 3)] * 15
 
 
-def test_1080p_frames_from_our_own_best_effort_camera_all_arrive():
-    with rig() as nodes:
-        nodes.plug_in(np.zeros((64, 64, 3), np.uint8), qos=qos_profile_sensor_data)
-        frame = np.zeros((1080, 1920, 3), np.uint8)
-        assert [nodes.forecast(frame).width for _ in range(10)] == [1920] * 10
+CAMERA = """
+import numpy as np
+from rclpy.qos import qos_profile_sensor_data
+from rig import rig
+
+with rig() as nodes:
+    nodes.plug_in(np.zeros((64, 64, 3), np.uint8), qos=qos_profile_sensor_data)
+    print(sum(nodes.forecast(np.zeros((1080, 1920, 3), np.uint8)).width for _ in range(10)))
+"""
+
+
+@pytest.mark.parametrize("profile", [None, "config/large_images.xml"])
+def test_1080p_frames_arrive_from_a_best_effort_camera_with_either_profile(profile):
+    tests = Path(__file__).parents[1]  # a process reads its profile once, so this needs its own
+    chosen = {profile_variable(os.environ): str(tests.parent / profile)} if profile else {}
+    widths = subprocess.check_output(
+        [sys.executable, "-c", CAMERA], cwd=tests, env=os.environ | chosen, timeout=90
+    )
+    assert int(widths) == 10 * 1920
 
 
 def test_rviz_opens_in_the_cameras_frame_and_on_the_nodes_clock(tmp_path, monkeypatch, images):
