@@ -11,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from emag_ros.core.limits import MAX_RATE
+
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:e[-+]\d\d)?")
 _DATE = re.compile(
     r"(?<!\d)(20\d\d)\D?(\d\d)\D?(\d\d)\D?(\d\d)\D?(\d\d)\D?(\d\d)(?:\D?(\d{1,9}))?(?!\d)"
@@ -56,9 +58,15 @@ def stamps_in_names(files: Sequence[Path]) -> list[int] | None:
     readings = [_dates(stems)]
     if not readings[0]:
         readings = [_with_units(stems), *map(_as_stamps, columns), _seconds_and_parts(stems)]
-    usable = [stamps for stamps in readings if stamps and len(set(stamps)) > len(stamps) / 2]
+    usable = [stamps for stamps in readings if stamps and _could_be_a_cameras(stamps)]
     # 1700000000.66666666 may be a decimal, or ROS's two fields without the leading zero.
     return min(usable, key=lambda stamps: np.diff(sorted(stamps)).std(), default=None)
+
+
+def _could_be_a_cameras(stamps: Sequence[int]) -> bool:
+    """Most differ, and by more than a counter in their last digits would make them."""
+    step = _usual_step(stamps)
+    return len(set(stamps)) > len(stamps) / 2 and step >= 10**9 // MAX_RATE and step != 10**9
 
 
 def _with_units(stems: Sequence[str]) -> list[int] | None:
@@ -105,7 +113,7 @@ def _joined(seconds: Sequence[int], parts: Sequence[str]) -> list[int] | None:
 def _as_stamps(texts: Sequence[str]) -> list[int] | None:
     values = [Decimal(text.replace(",", ".")) for text in texts]
     step = _usual_step(values)
-    if step in (0, 1) or len(set(values)) <= len(values) / 2:
+    if step in (0, 1):
         return None
     low, high = _THIS_CENTURY_NS
     units = [unit for unit in _UNITS_NS.values() if low <= values[0] * unit < high]

@@ -54,6 +54,8 @@ def test_names_that_are_stamps_give_the_order_and_the_times(tmp_path, start, spe
         "{:06}",
         "frame_{}0",
         "{}000",
+        "20240517_{:06}",
+        "20240517_140359_{:05}0",
         "v1.2_{}",
         "1700000000_{:03}",
         "20240517_140359_{:03}",
