@@ -92,9 +92,11 @@ class TagFinder:
         # OpenCV 4.7 renamed these, and Humble and Jazzy come with older ones.
         create = getattr(cv2.aruco, "DetectorParameters_create", None)
         parameters = create() if create else cv2.aruco.DetectorParameters()
-        parameters.adaptiveThreshWinSizeMin = parameters.adaptiveThreshWinSizeMax = (
-            _THRESHOLD_WINDOW
-        )
+        parameters.adaptiveThreshWinSizeMin = _THRESHOLD_WINDOW
+        parameters.adaptiveThreshWinSizeMax = _THRESHOLD_WINDOW
+        if cv2.__version__.startswith("4.5."):  # Humble's keeps only outlines that it finds twice
+            parameters.adaptiveThreshWinSizeMax += 1
+            parameters.adaptiveThreshWinSizeStep = 1
         parameters.adaptiveThreshConstant = _THRESHOLD_OFFSET
         parameters.minMarkerPerimeterRate = _SHORTEST_OUTLINE / max(grey.shape)
         if create:

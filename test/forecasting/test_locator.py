@@ -28,6 +28,7 @@ class Wearer:
 
     def __init__(self, **options):
         self.locator, self.frames = Locator(CAMERA, **options), 0
+        self.head_motion = np.eye(3)
 
     def shows(self, point=AHEAD, size=0.135, depth=None, pose=None, frames=1, unseen_for=0.0):
         """`depth` is "hand" for a depth image that shows it, or a bare bench's distance."""
@@ -50,7 +51,7 @@ class Wearer:
             self.frames += 1
             time = self.frames / RATE
             seen = replace(observed(time), hands=(None, ObservedHand(box, 1, unseen_for)))
-            self.locator.measure(seen, image, pose)
+            self.locator.measure(replace(seen, homography=self.head_motion), image, pose)
             forecast = Forecast(0, time, SIZE, Status.OK, None, (), None, hand, ())
             self.forecast = self.locator.locate(forecast, pose)
         return self.forecast.right
@@ -105,6 +106,24 @@ def test_a_reach_is_followed_without_lag(depth, tolerance):
     assert hand.velocity == pytest.approx(velocity, abs=2 * tolerance + 0.02)
     assert np.linalg.norm(hand.waypoints[0].point.xyz) > distance(hand) + 0.03
     assert (np.diff([deviation(point) for point in hand.points]) > 0).all()
+
+
+def test_a_turn_of_the_head_is_not_taken_for_the_hands_own_travel():
+    wearer, turn = Wearer(), cv2.Rodrigues(np.array([0, 0.08, 0]))[0]
+    point = np.array([-0.2, 0, 0.458])
+    wearer.shows(point, frames=60)
+    wearer.head_motion = CAMERA.matrix @ turn @ np.linalg.inv(CAMERA.matrix)
+    for size in np.linspace(0.135, 0.105, 10):
+        point = turn @ point
+        hand = wearer.shows(point, size)
+    assert distance(hand) < 0.56
+
+
+def test_a_hand_that_slides_over_the_bench_keeps_its_height():
+    wearer, point = Wearer(tags=TAGS), np.array([0, 0, 0.45])
+    wearer.shows(point, pose=DOWN, frames=30)
+    heights = [wearer.shows((x, 0, 0.45), pose=DOWN).point.xyz[2] for x in np.arange(15) / 55]
+    assert heights == pytest.approx([0.1] * 15, abs=0.008)
 
 
 def test_a_box_cut_by_the_pictures_edge_keeps_its_range_and_admits_its_doubt():
@@ -172,8 +191,12 @@ def test_depth_that_shows_a_thing_lying_under_the_hand_is_passed_over():
 
 
 def test_flat_depth_is_taken_where_the_hands_size_agrees_with_it():
-    hand = Wearer().shows(depth=0.51, frames=5)
-    assert (hand.range_source, distance(hand)) == ("depth", pytest.approx(0.535, abs=0.005))
+    wearer = Wearer()
+    hand = wearer.shows(depth=0.53, frames=5)
+    assert (hand.range_source, distance(hand)) == ("depth", pytest.approx(0.555, abs=0.005))
+    # Once it has shown the bench, it must agree better.
+    sources = [wearer.shows(depth=depth).range_source for depth in (0.7, 0.53, 0.5)]
+    assert sources == ["hand_size", "hand_size", "depth"]
 
 
 def test_a_bridged_hand_keeps_its_range_whatever_is_behind_its_box():

@@ -184,3 +184,11 @@ def test_rendered_tags_are_found_followed_and_found_again(zoom):
         assert bool(tags) == (index in (100, 105, 108))
         errors.append(error_ahead(source.update(replace(seen, tags=tags), camera), index))
     assert max(errors) < 0.008
+
+
+def test_tags_are_searched_for_where_the_pictures_motion_has_taken_them():
+    finder, image = TagFinder(CELL.tags), CELL.render(0).image
+    before = finder.find(image, frame(0))
+    shift = np.array([[1, 0, 200], [0, 1, 0], [0, 0, 1.0]])
+    after = finder.find(np.roll(image, 200, axis=1), frame(3, homography=shift))
+    assert {tag.id for tag in after} == {tag.id for tag in before} != set()
