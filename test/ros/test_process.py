@@ -123,7 +123,7 @@ def test_a_file_overrides_qos_and_leaves_a_node_to_its_lifecycle_manager(tmp_pat
 def test_the_demo_prints_forecasts_and_writes_a_video_without_replacing_one(tmp_path):
     (tmp_path / "emag_demo.mp4").write_text("mine")
     lines = emag("demo", "--seconds", 0.5, cwd=tmp_path).stdout.splitlines()
-    assert all(words in lines[-2] for words in ("right hand  0.", "speed", "warming up"))
+    assert all(words in lines[-2] for words in ("right hand  0.", "speed"))
     assert (tmp_path / "emag_demo.mp4").read_text() == "mine"
     with open_recording(tmp_path / "emag_demo_2.mp4") as video:
         assert [frame.image.shape for frame in video] == [(480, 640, 3)] * 15

@@ -1,4 +1,4 @@
-"""Plays a rendered cell's camera and its robot, with the nodes between them over DDS."""
+"""Plays a rendered cell's camera and its robot, with both camera nodes between them over DDS."""
 
 import itertools
 import math
@@ -13,12 +13,14 @@ import numpy as np
 from sensor_msgs.msg import Image
 
 from emag_ros.core.arrays import Array
+from emag_ros.core.observation import Observation
 from emag_ros.forecasting.forecast import Forecast
-from emag_ros.messages.reading import nanoseconds, read_forecast
-from emag_ros.messages.zones import read_zones
-from emag_ros.msg import HandForecast, Zones
+from emag_ros.messages.reading import nanoseconds, read_forecast, read_observation
+from emag_ros.msg import EgoObservation, HandForecast
+from emag_ros.outputs.overlay import Overlay
 from emag_ros.planning.limit import Limit
-from emag_ros.recordings.images import ImageDecoder
+from emag_ros.planning.replay import Replay
+from emag_ros.planning.settings import GovernorSettings
 from emag_ros.ros.launching import Plan, plan, stay_on_this_machine
 from emag_ros.ros.tools.probe import Probe
 from emag_ros.ros.tools.session import command_node
@@ -30,9 +32,11 @@ _RATE = 30
 _PRINT_EVERY = 6  # frames
 _START_NS = 10**12  # far enough from the knocks' stamps to begin a new history
 
+Show = Callable[[Array, float], None]  # takes each drawn frame, and its seconds
 
-def run_demo(show: Callable[[Array, float], None], duration: float) -> int:
-    """Give `show` each drawn frame and its seconds. Returns the number of forecasts received."""
+
+def run_demo(show: Show, duration: float) -> int:
+    """Start the nodes and play the scene. Returns the number of forecasts received."""
     stay_on_this_machine()
     cell, frames = Cell(), max(round(duration * _RATE), 1)
     with tempfile.TemporaryDirectory() as folder:
@@ -40,23 +44,7 @@ def run_demo(show: Callable[[Array, float], None], duration: float) -> int:
         with Supervisor(launch) as nodes, command_node("emag_demo") as node:
             link = _Link(Probe(node, nodes.poll), launch.namespace)
             link.connect(cell)
-            print(f"a rendered cell, seen by a plain camera; metres are in {cell.FRAME}")
-            began, robot_seconds, stopped, was_inside = time.monotonic(), 0.0, 0.0, False
-            for frame in range(frames):
-                # Each frame waits for its answer, so a slow machine shows all of them, later.
-                now, stamp_ns = frame / _RATE, _START_NS + frame * 10**9 // _RATE
-                forecast, limit, drawn = link.ask(cell.render(now, robot_seconds).image, stamp_ns)
-                show(drawn, now)
-                robot_seconds += limit.scale / _RATE
-                stopped = 0.0 if limit.scale else stopped + 1 / _RATE
-                if frame % _PRINT_EVERY == 0:
-                    print(_summary(now, forecast, limit), flush=True)
-                point = cell.hand_points(now)[1]
-                is_inside = np.array_equal(point, point.clip(*cell.ZONE))
-                if is_inside and not was_inside:
-                    print(f"the hand's centre enters the zone; the robot has stood {stopped:.2f} s")
-                was_inside = is_inside
-                link.probe.spin_for(began + (frame + 1) / _RATE - time.monotonic())
+            _play(cell, link, frames, show)
     return frames
 
 
@@ -70,12 +58,6 @@ def _plan(cell: Cell, folder: Path) -> Plan:
             "image_topic": f"{namespace}/camera/image_raw",
             "fov": math.degrees(2 * math.atan(cell.size[0] / 2 / cell.camera_matrix[0, 0])),
             "tags": folder / "tags.yaml",
-            "speed_scale": True,
-            "zone_min": cell.ZONE[0],
-            "zone_max": cell.ZONE[1],
-            # The scene has a clock of its own, which waits for the renderer.
-            "oldest_stamp": 0.0,
-            "stale_after": 600.0,
         }
     )
 
@@ -84,30 +66,26 @@ class _Link:
     """The camera's publisher, and what comes back."""
 
     def __init__(self, probe: Probe, namespace: str) -> None:
-        self.probe, self._decoder = probe, ImageDecoder()
+        self.probe = probe
         self._images = probe.node.create_publisher(Image, f"{namespace}/camera/image_raw", 10)
+        self._observations = probe.collect(EgoObservation, f"{namespace}/observation")
         self._forecasts = probe.collect(HandForecast, f"{namespace}/hand_forecast")
-        self._drawings = probe.collect(Image, f"{namespace}/debug_image")
-        self._zones = probe.collect(Zones, f"{namespace}/zones")
 
     def connect(self, cell: Cell) -> None:
-        """Send frames until every node answers. No two are alike, as a frozen camera's are."""
+        """Send frames until both nodes answer. No two are alike, as a frozen camera's are."""
         images = (cell.render(-knock / _RATE).image for knock in itertools.count(1))
         stamps = itertools.count(10**8, 10**8)
         self.probe.send_until(
             lambda: self._send(next(images), next(stamps)),
-            lambda: self._forecasts and self._drawings and self._zones,
+            lambda: self._observations and self._forecasts,
             "the nodes",
         )
 
-    def ask(self, image: Array, stamp_ns: int) -> tuple[Forecast, Limit, Array]:
-        """The image's forecast, the newest limit, and the overlay."""
+    def ask(self, image: Array, stamp_ns: int) -> tuple[Observation, Forecast]:
+        """Send an image, and wait for what each node makes of it."""
         self._send(image, stamp_ns)
         forecast = read_forecast(self._answer(self._forecasts, stamp_ns))
-        drawn = self._decoder.decode(self._answer(self._drawings, stamp_ns))
-        assert drawn is not None
-        del self._zones[:-1]
-        return forecast, read_zones(self._zones[0]), drawn
+        return read_observation(self._answer(self._observations, stamp_ns)), forecast
 
     def _send(self, image: Array, stamp_ns: int) -> None:
         self._images.publish(MESSAGES.image(MESSAGES.header(stamp_ns, "camera"), image, "bgr8"))
@@ -117,6 +95,34 @@ class _Link:
             lambda: messages and nanoseconds(messages[-1].header.stamp) == stamp_ns, "a forecast"
         )
         return messages.pop()
+
+
+def _play(cell: Cell, link: _Link, frames: int, show: Show) -> None:
+    """Each frame waits for its answer, so a slow machine makes the same video, later.
+
+    The speed_scale node would rightly stop for such a camera. So its governor runs here, on the
+    scene's clock.
+    """
+    low, high = cell.ZONE
+    governor = Replay(GovernorSettings(zone_frame=cell.FRAME, zone_min=low, zone_max=high))
+    overlay, began = Overlay(), time.monotonic()
+    robot_seconds, stood, was_inside = 0.0, 0.0, False
+    print(f"a rendered cell, seen by a plain camera; metres are in {cell.FRAME}")
+    for index in range(frames):
+        now = index / _RATE
+        frame = cell.render(now, robot_seconds)
+        observation, forecast = link.ask(frame.image, _START_NS + index * 10**9 // _RATE)
+        limit = governor.update(forecast)
+        show(overlay.draw(frame.image, observation, forecast, limit), now)
+        if index % _PRINT_EVERY == 0:
+            print(_summary(now, forecast, limit), flush=True)
+        is_inside = np.array_equal(frame.hand_points[1], frame.hand_points[1].clip(low, high))
+        if is_inside and not was_inside:
+            print(f"the hand's centre enters the zone; the robot has stood still for {stood:.2f} s")
+        was_inside = is_inside
+        robot_seconds += limit.scale / _RATE
+        stood = 0.0 if limit.scale else stood + 1 / _RATE
+        link.probe.spin_for(began + (index + 1) / _RATE - time.monotonic())
 
 
 def _summary(now: float, forecast: Forecast, limit: Limit) -> str:
