@@ -25,6 +25,7 @@ class PlanView:
 
     def __init__(self) -> None:
         self._frame: str | None = None
+        self._framed: set[str] = set()  # the zones that it was fitted to
         self._axes = _OPTICAL_AXES  # (2, 3): the directions that point right and down the view
         self._corner, self._span = np.zeros(2), 1.0  # metres
 
@@ -42,8 +43,11 @@ class PlanView:
         zones = [zone for zone in zones if zone.pose]
         shown = np.array([head[:3, 3], *(path[0] for path in paths.values())])
         inside = (shown @ self._axes.T - self._corner) / self._span
-        if forecast.point_frame != self._frame or not ((inside > 0) & (inside < 1)).all():
-            self._fit(forecast, head, [shown, *(corners_of(z) for z in zones if z.within_reach)])
+        near = {zone.name: zone for zone in zones if zone.within_reach}
+        fits = ((inside > 0) & (inside < 1)).all() and near.keys() <= self._framed
+        if forecast.point_frame != self._frame or not fits:
+            self._fit(forecast, head, [shown, *map(corners_of, near.values())])
+            self._framed = set(near)
 
         def pixels(points: Array) -> Array:
             return (points @ self._axes.T - self._corner) * side / self._span

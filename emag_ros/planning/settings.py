@@ -122,7 +122,7 @@ class GovernorSettings(Settings):
             )
         return {
             name: dataclasses.replace(zone, frame=zone.frame or self.zone_frame)
-            for name, zone in zones.items()
+            for name, zone in sorted(zones.items())
         }
 
     @classmethod

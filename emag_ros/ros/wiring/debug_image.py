@@ -16,7 +16,7 @@ from emag_ros.outputs.overlay import Overlay
 from emag_ros.ros.wiring.base import QUEUE_DEPTH, EmagNode
 from emag_ros.ros.wiring.messages import MESSAGES
 
-_ZONES_LAST = 0.5  # seconds for which a speed scale is shown
+_ZONES_LAST = 1.0  # seconds for which a speed scale is shown
 
 
 class DebugImage:
