@@ -14,6 +14,8 @@ from emag_ros.core.observation import ObservedHand
 from emag_ros.core.pose import HeadPose, pose_matrix
 from emag_ros.forecasting.forecast import Forecast, Hand, Status, Waypoint
 from emag_ros.forecasting.locator import Locator
+from emag_ros.planning.replay import Replay
+from emag_ros.planning.settings import GovernorSettings
 from emag_ros.spatial.sheet import Sheet
 from emag_ros.spatial.tags import TagMap
 
@@ -188,6 +190,25 @@ def test_depth_that_shows_a_thing_lying_under_the_hand_is_passed_over():
     wearer.shows(depth="hand", frames=10)
     hand = wearer.shows(1.46 * AHEAD, size=1.46 * 0.135, depth="hand")  # the same box as before
     assert (hand.range_source, distance(hand)) == ("hand_size", pytest.approx(0.5, abs=0.01))
+
+
+def scales_for(depths, low, high):
+    """The speed scales for a zone, with a hand that stays half a metre below the camera."""
+    wearer = Wearer()
+    replay = Replay(GovernorSettings(zone_min=low, zone_max=high, recovery=99.0))
+    for depth in depths:
+        wearer.shows(depth=depth, pose=DOWN)
+        yield replay.update(replace(wearer.forecast, point_frame="base_link")).scale
+
+
+def test_the_robot_stops_for_a_hand_in_its_zone_that_depth_puts_23_cm_below_it():
+    scales = scales_for([0.73] * 20, (-0.1, -0.1, 0.04), (0.1, 0.1, 0.2))
+    assert set(scales) == {0}
+
+
+def test_one_frame_without_depth_does_not_slow_the_robot_for_a_hand_far_from_its_zone():
+    depths = ["hand"] * 2 * RATE + [None] + ["hand"] * 5
+    assert set(list(scales_for(depths, (-0.1, -0.1, -0.62), (0.1, 0.1, -0.45)))[-8:]) == {1}
 
 
 def test_flat_depth_is_taken_where_the_hands_size_agrees_with_it():
