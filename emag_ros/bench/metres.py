@@ -34,6 +34,7 @@ from emag_ros.spatial.tag_pose import TagPose
 _SECONDS = 9
 _FIRST_SEED = 10  # the constants were chosen on the scenes before it
 _BETWEEN_SEARCHES = 0.11  # seconds
+_GLANCE = 7.3  # seconds; it takes the sheet out of view for about one more
 _AHEAD = np.array([0, 0, 0.5, 1])
 _NORMAL_90, _CHI_SQUARED_90 = 1.645, 6.251  # in one dimension, and in three
 
@@ -78,7 +79,7 @@ class Errors:
 def score_cell(seed: int, errors: Errors) -> list[tuple[bool, bool]]:
     """Work, a reach and a glance aside. Returns whether each frame had a pose: as it was rendered,
     and with the tags painted out half of the time."""
-    cell = Cell(seed, reaches=[Episode(3.5)], looks_away=[Episode(7.3, stay=0.2, travel=0.6)])
+    cell = Cell(seed, reaches=[Episode(3.5)], looks_away=[Episode(_GLANCE, stay=0.2, travel=0.6)])
     camera, posed = Camera(cell.camera_matrix), []
     plain, covered = (Pipeline(camera=camera, tags=cell.tags) for _ in range(2))
     by_size = Locator(camera)
@@ -182,10 +183,11 @@ def main() -> None:
     if options.rgbd:
         score_rgbd(options.rgbd, options.fov, errors)
     seeds = tqdm(range(_FIRST_SEED, _FIRST_SEED + options.scenes), unit="scene", disable=None)
-    posed = 100 * np.mean([frame for seed in seeds for frame in score_cell(seed, errors)], axis=0)
-    available = Table("Frames with a pose")
-    available.rows["as rendered"] = {"%": posed[0]}
-    available.rows["tags hidden half of the time"] = {"%": posed[1]}
+    posed = 100 * np.mean([score_cell(seed, errors) for seed in seeds], axis=0)  # (frames, 2)
+    working, glancing = (part.mean(axis=0) for part in np.split(posed, [round(_GLANCE * RATE)]))
+    available = Table("Frames with a pose, in %")
+    for index, case in enumerate(("as rendered", "tags painted out half of the time")):
+        available.rows[case] = {"at work": working[index], "in a glance aside": glancing[index]}
     cost = Table("Milliseconds a frame")
     with pinned(1):
         cost.rows.update({name: {**time_tags(SIZES[name])} for name in ("VGA", "1080p")})
