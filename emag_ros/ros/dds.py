@@ -30,9 +30,17 @@ _PROFILE = """\
       </discovery_config></builtin>
       <useBuiltinTransports>false</useBuiltinTransports>
       <userTransports><transport_id>memory</transport_id>{network}</userTransports>
+      {discovery_thread}
     </rtps>
   </participant>
 </profiles>
+"""
+# Fast DDS 2 announces a process just before it starts to listen, so it often misses a camera's one
+# reply. A throughput limit, though never reached, moves the announcing to a thread, and so later.
+_DISCOVERY_THREAD = """\
+<throughputController>
+  <bytesPerPeriod>100000000</bytesPerPeriod><periodMillisecs>10</periodMillisecs>
+</throughputController>
 """
 
 
@@ -62,12 +70,13 @@ def profile(room: int, environment: Mapping[str, str]) -> str:
         and environment.get("ROS_DISTRO") != "humble"  # which doesn't know that variable
     )
     network = "" if is_local else "<transport_id>udp</transport_id>"
-    return _PROFILE.format(room=max(room, 2**19), network=network)
+    thread = "" if _has_version_3(environment) else _DISCOVERY_THREAD  # 3 would refuse the tag
+    return _PROFILE.format(room=max(room, 2**19), network=network, discovery_thread=thread)
 
 
 def profile_variable(environment: Mapping[str, str]) -> str:
-    """Fast DDS 3, which came with Kilted, renamed it. The ROS from PyPI is Jazzy."""
-    return _VARIABLES[environment.get("ROS_DISTRO", "jazzy") >= "kilted"]
+    """The variable that names a profile, which Fast DDS 3 renamed."""
+    return _VARIABLES[_has_version_3(environment)]
 
 
 def lossy_advice(middleware: str, environment: Mapping[str, str] = os.environ) -> str:
@@ -83,6 +92,11 @@ def lossy_advice(middleware: str, environment: Mapping[str, str] = os.environ) -
             *(remedy for name, remedy in remedies.items() if name in middleware),
         ]
     )
+
+
+def _has_version_3(environment: Mapping[str, str]) -> bool:
+    """It came with Kilted. The ROS from PyPI is Jazzy."""
+    return environment.get("ROS_DISTRO", "jazzy") >= "kilted"
 
 
 def _is_set_by_user(environment: Mapping[str, str]) -> bool:

@@ -34,7 +34,9 @@ def test_the_network_is_neither_opened_nor_closed(environment, expected):
 def test_each_distribution_gets_its_variable(monkeypatch, distro, variable):
     monkeypatch.setattr(os, "environ", {"ROS_DISTRO": distro})
     with own_profile(NODE_ROOM):
-        assert "leaseAnnouncement" in Path(os.environ[variable]).read_text()
+        text = Path(os.environ[variable]).read_text()
+    assert "leaseAnnouncement" in text
+    assert ("throughputController" in text) == (variable == OLD)
     assert os.environ == {"ROS_DISTRO": distro}
     assert variable in lossy_advice("rmw_fastrtps_cpp", os.environ)
     assert "PROFILES" not in lossy_advice("rmw_cyclonedds_cpp") + lossy_advice("rmw_zenoh_cpp")
