@@ -84,7 +84,9 @@ def read_evidence(forecast: Forecast, cell: Cell, now: float) -> Evidence:
     if forecast.degraded_reason == Degradation.FROZEN:
         return Evidence(None if forecast.pose_source == "tags" else head)
 
-    seen, bridged, problem = [], [], ""
+    seen: list[HandPath] = []
+    bridged: list[HandPath] = []
+    problem = ""
     for side, hand in forecast.hands.items():
         if path := _path(side, hand, to_cell):
             (bridged if hand.unseen_for > 0 else seen).append(path)
