@@ -1,6 +1,6 @@
-# 64,000 views. The stills get three times the share of the clips' frames, whose labels are poorer.
+# 84,000 views. The stills get three times the share of the clips' frames, whose labels are poorer.
 network: accurate
-steps: 4000
+steps: 5250
 batch_size: 16
 learning_rate: 1.5e-3
 backbone_rate: 0.04
