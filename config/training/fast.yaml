@@ -8,3 +8,4 @@ grey_share: 0.2
 rendered_share: 0.02
 object_weight: 1
 bfloat16: true
+hand_threshold: 0.42

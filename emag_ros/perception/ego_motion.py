@@ -9,11 +9,11 @@ from emag_ros.core.arrays import Array
 from emag_ros.core.homographies import apply, in_coordinates
 
 # Lengths are in pixels of the flow's grid, which is about 110 across.
-_SPACING = 6
+_SPACING = 8
 _BORDER = 4
 _HAND_MARGIN = 3  # a flow patch that overlaps a hand is dragged along by it
 _LEAST_TEXTURE = 3  # mean Sobel response, which is 8 for a slope of one grey level a pixel
-_MOST_POINTS = 160
+_MOST_POINTS = 100
 _INLIER_DISTANCE = 0.4  # for a still head; parallax and blur add a fraction of the motion
 _INLIER_FRACTION_OF_MOTION = 0.12
 _FEWEST_INLIERS = 20

@@ -10,9 +10,7 @@ class DenseFlow:
 
     def __init__(self) -> None:
         self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        # Fewer patches, each followed further: as good on fast hands, in 60% of the preset's time.
-        self._dis.setPatchStride(6)
-        self._dis.setGradientDescentIterations(20)
+        self._dis.setPatchStride(8)  # patches that overlap take longer, and forecast no better
 
     def arrivals(self, previous: Array, current: Array) -> Array:
         """Measure how far (h, w, 2) what is now at each pixel has come, in pixels.
