@@ -106,7 +106,7 @@ def _sheet(stills: Sequence[Still], find: Finder | None = None) -> str:
             boxes, labels = find(image)
             _draw(image, boxes, labels, thickness=3)
         _draw(image, still.boxes, still.labels, thickness=1 if find else 2)
-        jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
+        jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
         figures.append(
             f'<figure><img alt="" src="data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}">'
             f"<figcaption>{escape(still.path.name)}</figcaption></figure>\n"

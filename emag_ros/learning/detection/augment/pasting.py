@@ -38,7 +38,7 @@ def cast_shadow(example: Example, rng: Random) -> Example:
     solid, hand = (example.mask > 0).astype(np.float32), example.hands[0]
     x, y = centres(hand).tolist()
     warp = cv2.getRotationMatrix2D((x, y), rng.normal(0, 15), rng.uniform(0.8, 1.3))
-    warp[:, 2] += rng.normal(0, 0.9, 2) * extents(hand)
+    warp[:, 2] = warp[:, 2] + rng.normal(0, 0.9, 2) * extents(hand)
     softness = int(rng.integers(3, 12))
     shadow = cv2.blur(cv2.warpAffine(solid, warp, example.size), (softness, softness))
     return replace(
