@@ -8,6 +8,7 @@ import pytest
 from commands import EMAG
 from emag_ros.msg import HandForecast
 from media import ROS2, image_message, write_messages, write_video
+from rgbd import write_rgbd_bag
 from rosgraph_msgs.msg import Clock
 from scenes import RATE
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
@@ -88,6 +89,22 @@ def test_a_looped_bag_gives_forecasts_with_rays_to_its_end(probe, camera_bag, la
     assert nanoseconds(whole[-1].header.stamp) >= 10**18 + 45 * 10**9 // RATE
     assert all(forecast.left.valid and forecast.right.valid for forecast in whole)
     assert whole[-1].right.waypoints[-1].has_ray
+
+
+def test_raw_frames_with_a_transform_each_never_miss_it(probe, scene, sample, tmp_path):
+    writer = MessageWriter(bag_types)
+
+    def as_vga(index, messages):
+        """Larger than Fast DDS's own shared memory, and sent just after the transforms."""
+        image = sample[index].image.repeat(2, axis=0).repeat(2, axis=1)
+        header = messages["cam/image_raw"].header
+        transforms = {topic: messages[topic] for topic in ("/tf_static", "/tf")}
+        return transforms | {"cam/image_raw": writer.image(header, image, "bgr8")}
+
+    bag = write_rgbd_bag(tmp_path / "bag", scene, sample, 45, as_vga)
+    forecasts = probe.collect(HandForecast, "/emag/hand_forecast")
+    run_to_end(probe, [*replay("emag run", bag), "--target-frame", "bench", "--fov", "70"])
+    assert {(each.transform_missing, each.pose_source) for each in forecasts} == {(False, "tf")}
 
 
 @each_launcher
