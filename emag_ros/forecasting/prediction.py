@@ -12,7 +12,7 @@ from emag_ros.core.models import WEIGHTS, Model, OnnxModel
 from emag_ros.core.observation import Observation
 from emag_ros.forecasting import features
 from emag_ros.forecasting.baselines import BASELINES
-from emag_ros.forecasting.features import CENTRE, hand_boxes
+from emag_ros.forecasting.features import CENTRE, UNSEEN_FOR, hand_boxes
 from emag_ros.forecasting.frame_feed import FrameInputs, LiveFeed
 from emag_ros.forecasting.history import History
 
@@ -20,6 +20,8 @@ SHIPPED_FORECASTER = WEIGHTS / "forecaster.onnx"
 
 # In view units. A larger shift is no head's, and a larger skew could fold the picture over.
 _LARGEST_SHIFT, _LARGEST_SKEW = 0.75, 0.15
+# View units a second, added to a bridged hand's deviation. Models see too few to learn all of it.
+_UNSEEN_DRIFT = 0.5
 
 
 def load_forecast_model(name: str | Path, device: str = "auto") -> Model:
@@ -51,12 +53,15 @@ def predict(
     if frames:
         frames.keep(outputs.pop())
     offsets, covariances, in_view, corners = (output.astype(np.float64) for output in outputs)
-    positions = hand_boxes(steps[:, 0])[:, :, None, CENTRE] + offsets
+    hands = hand_boxes(steps[:, 0])
+    positions = hands[:, :, None, CENTRE] + offsets
     shift = corners.sum(axis=2, keepdims=True) / 4
     skew = (corners - shift).clip(-_LARGEST_SKEW, _LARGEST_SKEW)
     head = homographies.from_corner_offsets(shift.clip(-_LARGEST_SHIFT, _LARGEST_SHIFT) + skew)
     anchored = homographies.apply(homographies.inverse(head), positions.swapaxes(1, 2))
     matrices = covariances[..., [[0, 1], [1, 2]]]  # xx, xy, yy, for each of the two positions
+    drift = _UNSEEN_DRIFT * hands[..., UNSEEN_FOR, None, None, None, None]
+    matrices += drift**2 * np.eye(2)
     return Prediction(
         positions,
         matrices[:, :, :, 0],

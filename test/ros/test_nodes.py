@@ -59,7 +59,7 @@ def test_topics_agree_with_the_pipeline(nodes, images, results):
 def test_the_reference_page_lists_every_topic_with_its_type(nodes):
     page = (Path(__file__).parents[2] / "docs" / "reference.md").read_text()
     listed = set(
-        re.findall(r"^\| `(\w+)` \| `(\w+)/(\w+)` \| (preprocess|forecast) \|", page, re.MULTILINE)
+        re.findall(r"^\| `(\w+)` \| `(\w+)/(\w+)` \| (preprocess|forecast)[ ,]", page, re.MULTILINE)
     )
     published = {
         (topic.rpartition("/")[2], *kind.split("/msg/"), node)
@@ -92,7 +92,7 @@ def test_the_side_topics_carry_the_images_stamp(nodes, images, results):
     assert flow.encoding == "32FC2"
     assert np.frombuffer(flow.data, np.float32) == pytest.approx(observation.flow.ravel(), abs=0.01)
     changed = (ImageDecoder().decode(heard["debug_image"][-1]) != images[4]).any(axis=2)
-    assert 0.005 < changed.mean() < 0.2
+    assert 0.005 < changed.mean() < 0.5  # at this size, the legend alone is a fifth
     for subscription in list(nodes.node.subscriptions)[-len(kinds) :]:
         nodes.node.destroy_subscription(subscription)
 
