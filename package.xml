@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>emag_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Forecasts of where a camera wearer's hands will be over the next second.</description>
   <maintainer email="maintainers@example.org">emag_ros maintainers</maintainer>
   <!-- The code. The weights have their own terms: see emag_ros/weights/. -->

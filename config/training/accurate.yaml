@@ -12,3 +12,4 @@ grey_share: 0.15
 rendered_share: 0.02
 object_weight: 1
 bfloat16: true
+hand_threshold: 0.4

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
         "--teacher",
-        default="teacher",
+        default="accurate",
         help="accurate, teacher, or the ONNX file of a detector or a teacher's head",
     )
     source.add_argument(

@@ -11,6 +11,7 @@ from emag_ros.learning.detection.augment.example import Example
 from emag_ros.learning.detection.coco import coco_text, read_coco
 from emag_ros.learning.detection.rendered import render_stills
 from emag_ros.learning.detection.stills import LEFT_HAND, UNSIDED_HAND
+from emag_ros.perception.shipped import detector_path
 from emag_ros.sample import Scene
 
 torch = pytest.importorskip("torch")
@@ -45,13 +46,15 @@ def test_fitting_the_targets_decodes_to_the_boxes():
     assert hands[5] > 0.9
 
 
-def test_fine_tuning_the_shipped_detector_gives_a_model_that_runs(labels, sample, tmp_path):
+@pytest.mark.parametrize("start", ["default", "accurate"])
+def test_fine_tuning_a_shipped_detector_gives_a_model_that_runs(labels, sample, tmp_path, start):
     run, model = tmp_path / "run", tmp_path / "mine.onnx"
     settings = ["--set=steps=3", "--set=batch_size=4", "--set=rendered_share=0.2"]
     emag_here(
-        "train", "detector", labels, "--val", labels, "--from", "default", "--out", run, *settings
+        "train", "detector", labels, "--val", labels, "--from", start, "--out", run, *settings
     )
     emag_here("export", run, "--out", model, "--hand-threshold", 0.31, "--int8", labels)
+    assert model.stat().st_size == pytest.approx(detector_path(start, "cpu").stat().st_size, 0.2)
     pipeline = Pipeline(detector_model=model)
     assert pipeline.perception.detector.hand_threshold == 0.31
     assert (
@@ -91,8 +94,9 @@ def test_the_accurate_backbone_is_dinov2_as_published(sample):
 
 
 @pytest.mark.usefixtures("dinov2")
-def test_the_shipped_teacher_labels_a_video(shifts, tmp_path):
-    emag_here("label", shifts, "--split", "val", "--rate", 0.5, "--out", tmp_path)
+@pytest.mark.parametrize("teacher", [[], ["--teacher", "teacher"]], ids=["accurate", "open"])
+def test_the_shipped_teachers_label_a_video(shifts, tmp_path, teacher):
+    emag_here("label", shifts, "--split", "val", "--rate", 0.5, "--out", tmp_path, *teacher)
     stills, scene = read_coco(tmp_path / "labels.json"), Scene(0, (256, 192))
     assert stills
     for still in stills:
