@@ -96,13 +96,10 @@ def _evaluate_detectors(options: argparse.Namespace) -> None:
     from emag_ros.learning.detection.teacher_labels import load_teacher
     from emag_ros.learning.scoring.known_warps import score_known_warps
     from emag_ros.perception.perception import Perception
-    from emag_ros.perception.shipped import detector_path
 
     files = {path: read_coco(path, options.images) for path in options.coco}
     shared.make_results_folder(options)
-    perceptions = {
-        name: Perception(detector_path(name)) for name in options.models if name != "teacher"
-    }
+    perceptions = {name: Perception(name) for name in options.models if name != "teacher"}
     finders = {name: finder(perception.detector) for name, perception in perceptions.items()}
     if "teacher" in options.models:
         finders["teacher"] = finder(load_teacher("teacher"))

@@ -15,9 +15,8 @@ from tqdm import tqdm
 from emag_ros.cli import options as shared
 from emag_ros.core.errors import EmagError
 from emag_ros.core.frame import Frame
-from emag_ros.ros.launching import ARGUMENTS, node_parameters
+from emag_ros.ros.launching import ARGUMENTS, node_parameters, settings_of
 from emag_ros.ros.wiring.parameters import (
-    NODES,
     ForecastSettings,
     PreprocessSettings,
 )
@@ -140,11 +139,8 @@ def _settings(options: argparse.Namespace) -> dict[str, Any]:
     given = {name: str(value) for name in ARGUMENTS if (value := getattr(options, name, None))}
     namespace = "/" + given.pop("namespace", "emag").strip("/")
     file = given.pop("params_file", "")
-    settings = {}
-    for node, values in node_parameters(given, file, namespace, replaying=True).items():
-        own = values.keys() & NODES[node].declarations(values)
-        settings[node] = NODES[node]().updated({name: values[name] for name in own})
-    return settings
+    parameters = node_parameters(given, file, namespace, replaying=True)
+    return {node: settings_of(node, values) for node, values in parameters.items()}
 
 
 def _topic_in(path: Path, image_topic: str) -> str | None:

@@ -34,18 +34,23 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         help="where there are several: a bag's image topic, a video's track from 1, or a "
         "pattern such as 'left_*.png' for a folder's files",
     )
-    parser.add_argument(
-        "--fps",
-        type=positive(float),
-        default=30.0,
-        help="the rate of frames that have no times of their own",
-    )
+    add_fps(parser)
     parser.add_argument(
         "--mounting",
         choices=MOUNTINGS,
         default="upright",
         metavar="HOW",
         help=f"how the picture lies: {', '.join(MOUNTINGS)}",
+    )
+
+
+def add_fps(parser: argparse.ArgumentParser) -> None:
+    """Add the rate for recordings without times."""
+    parser.add_argument(
+        "--fps",
+        type=positive(float),
+        default=30.0,
+        help="the rate of frames that have no times of their own",
     )
 
 

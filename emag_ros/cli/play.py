@@ -7,7 +7,7 @@ import argparse
 from contextlib import suppress
 from pathlib import Path
 
-from emag_ros.cli.options import positive
+from emag_ros.cli.options import add_fps, positive
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,12 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--topic",
         help="choose a bag's topic, a video's track from 1, or a folder's files by a pattern",
     )
-    parser.add_argument(
-        "--fps",
-        type=positive(float),
-        default=30.0,
-        help="the rate of frames that have no times of their own",
-    )
+    add_fps(parser)
     parser.add_argument("--loop", action="store_true", help="start again at the end")
     parser.add_argument(
         "--wait-for",

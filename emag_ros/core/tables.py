@@ -31,14 +31,16 @@ class Table:
     title: str
     rows: dict[str, dict[str, Figure | float]] = field(default_factory=dict)
 
-    def markdown(self) -> str:
-        """Return the table with its columns aligned, so that it reads in a terminal too."""
+    def lines(self) -> list[list[str]]:
+        """Return the heading and each row as unescaped text, with the row's name first."""
         columns = list(dict.fromkeys(column for row in self.rows.values() for column in row))
         lines = [["", *columns]]
-        lines += [
-            [name, *(cell_text(row.get(c)) for c in columns)] for name, row in self.rows.items()
-        ]
-        lines = [list(map(_escaped, line)) for line in lines]
+        lines += [[name, *(_text(row.get(c)) for c in columns)] for name, row in self.rows.items()]
+        return lines
+
+    def markdown(self) -> str:
+        """Return the table with its columns aligned, so that it reads in a terminal too."""
+        lines = [list(map(_escaped, line)) for line in self.lines()]
         widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * width for width in widths])
         body = ["| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines]
@@ -68,7 +70,7 @@ def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", _LINE_BREAKS.sub(" ", text))
 
 
-def cell_text(cell: Figure | float | None) -> str:
+def _text(cell: Figure | float | None) -> str:
     """Return a figure with as many digits as suit it, and its interval if it has one."""
     value = cell.value if isinstance(cell, Figure) else cell
     if value is None or math.isnan(value):

@@ -15,7 +15,6 @@ from emag_ros.core.settings import read_yaml, refuse_unknown
 from emag_ros.ros.wiring.parameters import (
     DEFAULT_IMAGE_TOPIC,
     NODES,
-    SpeedScaleSettings,
     own_values,
     read_parameter_file,
 )
@@ -151,6 +150,12 @@ def node_parameters(
     return merged
 
 
+def settings_of(node: str, parameters: Mapping[str, Any]) -> Any:
+    """Make a node's settings from its parameters, which also hold ROS's own."""
+    own = parameters.keys() & NODES[node].declarations(parameters)
+    return NODES[node]().updated({name: parameters[name] for name in own})
+
+
 def _as_declared(node: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Paths as text, and text such as a,b or [a, b] as a list where the node wants one."""
     declared, values = NODES[node].declarations(arguments), dict(arguments)
@@ -172,8 +177,7 @@ def _chosen(
         chosen = {node: parameters[node] for node in ("preprocess", "forecast")}
     governor = parameters["speed_scale"]
     if switches.get("speed_scale"):
-        own = governor.keys() & SpeedScaleSettings.declarations(governor)
-        SpeedScaleSettings().updated({name: governor[name] for name in own}).all_zones()
+        settings_of("speed_scale", governor).all_zones()
         chosen["speed_scale"] = governor
     if parameters.get("adapters", {}).get("adapters"):
         chosen["adapters"] = {"wearers": governor.get("wearers", ()), **parameters["adapters"]}

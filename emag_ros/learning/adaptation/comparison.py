@@ -8,13 +8,13 @@ import numpy as np
 
 from emag_ros.core.arrays import Array
 from emag_ros.core.tables import Figure, Table
-from emag_ros.forecasting.forecast import CHI_SQUARED_90
 from emag_ros.learning.adaptation.holdout import HELD_OUT
 from emag_ros.learning.detection.augment.example import Example
 from emag_ros.learning.detection.scoring import Finder, tally_hands
 from emag_ros.learning.detection.stills import Still
 from emag_ros.learning.scoring.bootstrap import Bootstrap
 from emag_ros.learning.scoring.evaluate import evaluate
+from emag_ros.learning.scoring.report import held_by_ellipses
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,6 @@ def compare_forecasters(before: str, after: Path, prepared: Path) -> Comparison:
         if system != before:
             row[f"mean error over that of “{names[before]}”"] = ratios[system]
         if system != "hold":
-            squared = misses.mahalanobis_squared
-            held = np.where(np.isnan(squared), np.nan, squared <= CHI_SQUARED_90)
+            held = held_by_ellipses(misses.mahalanobis_squared)
             row["held by the 90% ellipses"] = bootstrap.mean(held)
     return Comparison(table, ratios[str(after)].value < 1)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from emag_ros.core.arrays import Array
-from emag_ros.core.tables import Table, cell_text
+from emag_ros.core.tables import Table
 from emag_ros.learning.adaptation.comparison import Comparison
 from emag_ros.learning.adaptation.labels import CORRECTED
 from emag_ros.learning.detection.scoring import Finder
@@ -89,12 +89,8 @@ the labels thin. Either may be the wrong one.
 
 
 def _table(table: Table) -> str:
-    columns = list(dict.fromkeys(column for row in table.rows.values() for column in row))
-    lines = ["<th>" + "".join(f"<th>{escape(column)}" for column in columns)]
-    lines += [
-        f"<th>{escape(name)}" + "".join(f"<td>{cell_text(row.get(column))}" for column in columns)
-        for name, row in table.rows.items()
-    ]
+    heading, *rows = (list(map(escape, line)) for line in table.lines())
+    lines = ["<th>" + "<th>".join(heading), *("<th>" + "<td>".join(row) for row in rows)]
     return "<table>" + "".join(f"<tr>{line}\n" for line in lines) + "</table>"
 
 

@@ -103,7 +103,7 @@ class _Report:
         return {
             "anchored ADE": mean(errors.distance),
             "anchored FDE": mean(errors.distance[..., -1]),
-            "held by 90% ellipses": mean(_held(errors.mahalanobis_squared)),
+            "held by 90% ellipses": mean(held_by_ellipses(errors.mahalanobis_squared)),
             "head's corner error": mean(outcomes.corner_error),
             "over a still head's": self._bootstrap.ratio(
                 outcomes.corner_error, self._hold.corner_error
@@ -112,7 +112,7 @@ class _Report:
 
     def uncertainty(self, outcomes: Outcomes) -> Row:
         errors = outcomes.own_frame
-        held = _held(errors.mahalanobis_squared)
+        held = held_by_ellipses(errors.mahalanobis_squared)
         circles = np.full(errors.area.shape, np.nan)  # round hold, and holding just as many
         for horizon in np.flatnonzero(np.isfinite(held).any(axis=(0, 1))):
             coverage = np.nanmean(held[..., horizon])
@@ -145,5 +145,6 @@ class _Report:
         }
 
 
-def _held(mahalanobis_squared: Array) -> Array:
+def held_by_ellipses(mahalanobis_squared: Array) -> Array:
+    """Return 1 where the 90% ellipse held the truth, 0 where it did not, and NaN for no truth."""
     return np.where(np.isnan(mahalanobis_squared), np.nan, mahalanobis_squared <= CHI_SQUARED_90)
