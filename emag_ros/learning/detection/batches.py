@@ -18,9 +18,10 @@ from emag_ros.perception.scaling import working_size
 _SHAPES = [(1.2, 0.46), (1.2, 0.46), (1.75, 0.44), (1, 0.4), (1.4, 0.54), (0.83, 0.46), (1.4, 0.4)]
 _SHAPES += [(1, 1), (16 / 9, 1), (4 / 3, 1)]
 _USUAL_GROUP = 100  # stills; one with no group is sampled as if in a group of this size
+_FEWEST_CLEAR_ROWS = 128  # above a still's hands, for that part to serve as a background
 
 # Shares of the views.
-_BARE_BACKGROUND = 0.04
+_FIRST_PERSON_BACKGROUND = 0.6  # of those on a background
 _UPSIDE_DOWN = 0.05
 _WITH_PARTNER = 0.05
 _OCCLUDED = 0.15
@@ -50,7 +51,12 @@ class DetectorBatches:
         stride: int,
     ) -> None:
         self._stills = [still for stills in data.sources for still in stills]
-        self._cumulative = np.cumsum(sampling_weights(data.sources, shares))
+        weights = sampling_weights(data.sources, shares)
+        self._cumulative = np.cumsum(weights)
+        # A whole frame with no hand is rare, and is what false boxes are learned away from.
+        rows = np.array([framing.clear_rows(still.boxes, still.labels) for still in self._stills])
+        clear = weights * (rows >= _FEWEST_CLEAR_ROWS) * np.where(np.isinf(rows), 4, 1)
+        self._cumulative_clear = np.cumsum(clear)
         # These few are used again and again, so they stay in memory.
         self._photos = list(filter(_is_one_cutout, map(Example.read, data.photos)))
         self._backgrounds = list(map(Example.read, data.backgrounds))
@@ -82,7 +88,7 @@ class DetectorBatches:
         return replace(view, image=lighting.relight(view.image, rng, recipe.grey_share))
 
     def _compose(self, size: tuple[int, int], rng: Random) -> Example:
-        if self._backgrounds and rng.random() < _BARE_BACKGROUND:
+        if self._backgrounds and rng.random() < self._recipe.empty_share:
             return self._background(size, rng)
         if self._photos and rng.random() < self._recipe.photo_share:
             view = self._photo(size, rng)
@@ -90,8 +96,7 @@ class DetectorBatches:
                 view = pasting.paste(view, self._background(size, rng), rng)
             return view
 
-        still = self._stills[np.searchsorted(self._cumulative[:-1], rng.random())]
-        whole = Example.read(still)
+        whole = self._draw(self._cumulative, rng)
         if rng.random() < _UPSIDE_DOWN:
             return self._opposite(whole, size, rng)
         view = framing.reframe(whole, size, self._area, rng, self._recipe.smallest_zoom)
@@ -108,6 +113,10 @@ class DetectorBatches:
                 return replace(pasting.paste(partner, view, rng), mask=view.mask)
         return view
 
+    def _draw(self, cumulative: Array, rng: Random) -> Example:
+        place = np.searchsorted(cumulative[:-1], rng.random() * cumulative[-1], "right")
+        return Example.read(self._stills[place])
+
     def _opposite(self, whole: Example, size: tuple[int, int], rng: Random) -> Example:
         # A partner's hands, turned over, would look like the wearer's.
         view = framing.reframe(whole, size, self._area, rng, self._recipe.smallest_zoom)
@@ -118,12 +127,18 @@ class DetectorBatches:
         return framing.frame_photo(photo, size, self._area, rng)
 
     def _background(self, size: tuple[int, int], rng: Random) -> Example:
+        if self._cumulative_clear[-1] and rng.random() < _FIRST_PERSON_BACKGROUND:
+            scene = framing.above_hands(self._draw(self._cumulative_clear, rng))
+            return framing.reframe(scene, size, self._area, rng, 1.1)
+        return self._plain_background(size, rng)
+
+    def _plain_background(self, size: tuple[int, int], rng: Random) -> Example:
         picture = self._backgrounds[rng.integers(len(self._backgrounds))]
         return framing.reframe(picture, size, self._area, rng, 0.9)
 
     def _texture(self, view: Example, rng: Random) -> Array:
         if self._backgrounds:
-            return self._background(view.size, rng).image
+            return self._plain_background(view.size, rng).image
         return np.ascontiguousarray(view.image[::-1])
 
 

@@ -25,6 +25,7 @@ from emag_ros.learning.detection.stills import (
 
 _CLOSE_SHARE = 0.18  # of views, in which a hand is near the lens
 _CLOSE_SIDES = (0.22, 0.58)  # of such a hand, over the root of a whole frame's area
+_BOX_SLACK = 4  # pixels by which a hand may stick out of its box
 
 
 def reframe(
@@ -60,6 +61,18 @@ def reframe(
         example = replace(example, labels=swapped)
     fill = rng.uniform(0, 1) * np.array(cv2.mean(example.image)[:3])
     return example.warped(linear, np.array(size) / 2 - linear @ target, size, fill)
+
+
+def clear_rows(boxes: Array, labels: Array) -> float:
+    """How many of a picture's rows are above every hand, and so, as a rule, above the arms."""
+    return float(boxes[labels != HELD_OBJECT, 1].min(initial=np.inf)) - _BOX_SLACK
+
+
+def above_hands(example: Example) -> Example:
+    """The top of the picture: the wearer's surroundings, with no hand."""
+    rows = min(clear_rows(example.boxes, example.labels), len(example.image))
+    nothing = example.boxes[:0], example.labels[:0]
+    return Example(example.image[: int(rows)], *nothing, None, False, example.others_labelled)
 
 
 def reaching(view: Example, rng: Random) -> Example:
