@@ -185,10 +185,14 @@ class Camera:
     def _numbers(self) -> tuple[Any, ...]:
         return *self.matrix.flat, *self.distortion, self.fisheye, self.size
 
+    @cached_property
+    def _is_pinhole(self) -> bool:
+        return not (self.fisheye or self.distortion.any())
+
     def _undistort(self, target: Array) -> tuple[Array, Array, Array]:
         """Map OpenCV's pixels to the plane z = 1. Also give the slopes, and which were solved."""
         plane = (target - self.matrix[:2, 2]) / self.matrix.diagonal()[:2]
-        if not (self.fisheye or self.distortion.any()):
+        if self._is_pinhole:
             return plane, np.diag(1 / self.matrix.diagonal()[:2]), np.ones(len(plane), bool)
         # Newton's method, since OpenCV's own inverse stops short on a wide lens.
         for _ in range(_NEWTON_STEPS):
@@ -205,6 +209,8 @@ class Camera:
 
     def _distort(self, plane: Array) -> Array:
         """Map points (..., 2) on the plane z = 1 to OpenCV's pixels."""
+        if self._is_pinhole:
+            return plane * self.matrix.diagonal()[:2] + self.matrix[:2, 2]
         flat = plane.reshape(-1, 1, 2)
         if self.fisheye:
             pixels = cv2.fisheye.distortPoints(flat, self.matrix, self.distortion)

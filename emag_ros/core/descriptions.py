@@ -45,6 +45,7 @@ class ForecasterDescription(Description):
     lags: tuple[float, ...]
     horizons: tuple[float, ...]
     encoding_length: int = 0  # of one picture; 0 for a model that reads none
+    without: tuple[str, ...] = ()  # the inputs that it was trained without
 
     @property
     def reads_pictures(self) -> bool:
@@ -56,6 +57,9 @@ def _checked(name: str, value: Any, kind: Any) -> Any:
     if kind == tuple[float, ...]:
         if isinstance(value, list | tuple) and value:
             return tuple(_checked(name, entry, float) for entry in value)
+    elif kind == tuple[str, ...]:
+        if isinstance(value, list | tuple):
+            return tuple(_checked(name, entry, str) for entry in value)
     elif isinstance(value, int | float if kind is float else kind):
         return kind(value)
     raise EmagError(f"has {value!r} for {name}")

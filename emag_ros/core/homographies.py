@@ -1,5 +1,6 @@
 """Homographies, as (..., 3, 3) arrays scaled so that their last entry is 1."""
 
+import cv2
 import numpy as np
 
 from emag_ros.core.arrays import Array
@@ -7,7 +8,7 @@ from emag_ros.core.arrays import Array
 # Head motion is learned as the offsets of these points, in view units. They are far better
 # conditioned than a matrix's entries. They are top left, top right, bottom left, bottom right.
 CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [-0.5, 0.5], [0.5, 0.5]])
-_HOMOGENEOUS_CORNERS = np.column_stack([CORNERS, np.ones(4)])
+_SINGLE_CORNERS = CORNERS.astype(np.float32)  # as OpenCV takes them
 
 NEAREST_HORIZON = 0.2  # of the homogeneous scale; beyond it, points would fly off or turn over
 
@@ -55,10 +56,6 @@ def mean_gap(first: Array, second: Array, points: Array) -> Array:
 
 def from_corner_offsets(offsets: Array) -> Array:
     """The homographies that move CORNERS by `offsets` (..., 4, 2)."""
-    moved = CORNERS + offsets
-    equations = np.zeros((*offsets.shape, 8))  # one for each corner's x and y
-    equations[..., 0, :3] = equations[..., 1, 3:6] = _HOMOGENEOUS_CORNERS
-    equations[..., 6:] = -moved[..., None] * CORNERS[:, None]
-    batch = offsets.shape[:-2]
-    entries = np.linalg.solve(equations.reshape(*batch, 8, 8), moved.reshape(*batch, 8, 1))
-    return np.concatenate([entries[..., 0], np.ones((*batch, 1))], -1).reshape(*batch, 3, 3)
+    moved = (CORNERS + offsets).astype(np.float32).reshape(-1, 4, 2)
+    found = [cv2.getPerspectiveTransform(_SINGLE_CORNERS, corners) for corners in moved]
+    return np.reshape(found, (*offsets.shape[:-2], 3, 3))

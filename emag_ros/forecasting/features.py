@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from emag_ros.core import homographies
-from emag_ros.core.arrays import Array
+from emag_ros.core.arrays import Array, median
 from emag_ros.core.observation import Observation
 from emag_ros.core.view import View
 
@@ -36,6 +36,7 @@ MOTIONS = slice(STATE.stop, SCENE_FLOW.stop)
 ROW_LENGTH = MOTIONS.stop
 
 PATCH_SIDE = 8  # appearance: grey patches round the left hand and the right, and of the whole view
+NO_APPEARANCE = np.zeros((3, PATCH_SIDE, PATCH_SIDE), np.uint8)
 _PATCH_BOXES = 2.5  # a hand's patch is this many boxes wide, to show what it reaches for
 _SAMPLES_A_CELL = 4
 
@@ -52,11 +53,10 @@ def is_seen(hands: Rows) -> Rows:
     return (hands[..., PRESENT] > 0.999) & (hands[..., UNSEEN_FOR] < 1e-4)
 
 
-def encode(observation: Observation) -> tuple[Array, Array]:
-    """The row (ROW_LENGTH,) float32, and the appearance (3, PATCH_SIDE, PATCH_SIDE) uint8."""
+def encode(observation: Observation) -> Array:
+    """The row (ROW_LENGTH,) float32."""
     view = observation.view
     row = np.zeros(ROW_LENGTH, np.float32)
-    appearance = np.zeros((3, PATCH_SIDE, PATCH_SIDE), np.uint8)
     boxes = row[BOXES].reshape(4, BOX_FIELDS)
     for fields, hand in zip(boxes, observation.hands, strict=False):
         if hand:
@@ -66,14 +66,19 @@ def encode(observation: Observation) -> tuple[Array, Array]:
     row[IN_HISTORY] = 1
     if observation.flow is not None:
         _encode_motions(observation, observation.flow, row)
+    return row
 
-    grey = cv2.cvtColor(observation.thumbnail, cv2.COLOR_BGR2GRAY)
-    for patch, fields in zip(appearance, boxes[:2].tolist(), strict=False):
+
+def encode_appearance(observation: Observation, row: Array) -> Array:
+    """The patches (3, PATCH_SIDE, PATCH_SIDE) uint8 that go with the observation's row."""
+    view, grey = observation.view, cv2.cvtColor(observation.thumbnail, cv2.COLOR_BGR2GRAY)
+    appearance = NO_APPEARANCE.copy()
+    for patch, fields in zip(appearance, hand_boxes(row).tolist(), strict=False):
         if fields[PRESENT]:
             side = _PATCH_BOXES * sum(fields[SIZE]) / 2
             patch[:] = _pooled(_sample(grey, view, fields[CENTRE], (side, side), PATCH_SIDE))
     appearance[2] = _pooled(_sample(grey, view, (0, 0), view.extent.tolist(), PATCH_SIDE))
-    return row, appearance
+    return appearance
 
 
 def ego_motion(observation: Observation) -> Array:
@@ -92,8 +97,7 @@ def _encode_motions(observation: Observation, flow: Array, row: Array) -> None:
         if hand[PRESENT]:
             samples = _sample(flow, view, hand[CENTRE], hand[SIZE], 3)
             # A box's rim is mostly background, and a median passes over the rest of it.
-            middle = np.sort(samples[2:-2, 2:-2].reshape(-1, 2), axis=0)
-            motions[OWN] = middle[len(middle) // 2] @ to_units
+            motions[OWN] = median(samples[2:-2, 2:-2].reshape(-1, 2)) @ to_units
             motions[HAND_GRID] = _pooled(samples).reshape(-1, 2) @ to_units
 
     if observation.homography is not None:

@@ -89,7 +89,9 @@ class LiveModel:
 
     def update(self, observation: Observation) -> Prediction:
         """The prediction for the one window that ends with a new frame."""
-        row, appearance = features.encode(observation)
+        row, appearance = features.encode(observation), features.NO_APPEARANCE
+        if "appearance" not in self.description.without:
+            appearance = features.encode_appearance(observation, row)
         frames = self._feed.append(observation, row) if self._feed else None
         self.history.append(observation.time, row)
         extent = observation.view.extent

@@ -38,7 +38,7 @@ def estimate_homography(
     mean_motion = cv2.norm(motion, cv2.NORM_L1) / motion.size
     tolerance = _INLIER_DISTANCE + _INLIER_FRACTION_OF_MOTION * mean_motion
     homography, inliers = cv2.findHomography(
-        after - motion, after, cv2.RANSAC, tolerance, maxIters=40, confidence=0.99
+        after - motion, after, cv2.USAC_FAST, tolerance, maxIters=40, confidence=0.99
     )
     if (
         homography is None

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from emag_ros.core.arrays import Array
+from emag_ros.core.arrays import Array, median
 from emag_ros.core.errors import EmagError
 from emag_ros.core.view import View
 
@@ -78,4 +78,4 @@ def likeness_of_halves(grey: Array) -> float:
     small = cv2.resize(grey, (96, 32), interpolation=cv2.INTER_AREA).astype(np.float32)
     bands = np.split(np.diff(small, axis=1), 4)
     matches = [cv2.matchTemplate(b[:, 49:], b[:, 9:38], cv2.TM_CCORR_NORMED).max() for b in bands]
-    return float(np.median(matches))
+    return float(median(np.array(matches)))

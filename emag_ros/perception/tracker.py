@@ -7,7 +7,7 @@ the detector's own for that frame, so it has no lag.
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from emag_ros.core.arrays import Array
 from emag_ros.core.boxes import iou
@@ -22,8 +22,7 @@ _SIDE_WEIGHT = 0.2  # a score is multiplied by the side's probability to this po
 _SAME_HAND_IOU = 0.55
 
 
-@dataclass(frozen=True)
-class Track:
+class Track(NamedTuple):
     """One hand, with its box normalised by the picture's width and height."""
 
     box: Array  # (4,)
@@ -56,7 +55,7 @@ class HandTracker:
         `carry` moves a box from the previous frame to this one, with the picture.
         """
         expected = [
-            replace(track, box=carry(track.box)) if track and carry else track
+            track._replace(box=carry(track.box)) if track and carry else track
             for track in self._tracks
         ]
         strong = [c for c in candidates if c.score >= _WEAKEST_CANDIDATE * self._threshold]
@@ -81,7 +80,7 @@ class HandTracker:
             return proposal, score
         memory = nearness * math.exp((track.last_seen - stamp) / _SIDE_MEMORY)
         rightness += memory * (track.rightness - rightness)
-        proposal = replace(proposal, rightness=rightness, first_seen=track.first_seen)
+        proposal = Track(candidate.box, score, rightness, track.first_seen, stamp)
         return proposal, score + nearness * _TRACK_BONUS * self._threshold
 
     def _best_pair(self, proposals: list[tuple[Track, float]]) -> tuple[Track | None, Track | None]:

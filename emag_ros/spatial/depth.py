@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emag_ros.core.arrays import Array
+from emag_ros.core.arrays import Array, median
 from emag_ros.core.boxes import centres, extents
 from emag_ros.spatial.ranging import REACH, Range, Sight
 
@@ -35,7 +35,7 @@ class DepthRange:
             return None
         # Fingers let the bench show through, so take the nearest surface that has some extent.
         near = np.sort(valid)[valid.size // 4]
-        reading = float(np.median(valid[np.abs(valid - near) <= _THICKNESS]))
+        reading = float(median(valid[np.abs(valid - near) <= _THICKNESS]))
         if not REACH[0] <= reading <= REACH[1]:
             return None
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emag_ros.core.arrays import Array
+from emag_ros.core.arrays import Array, median
 from emag_ros.core.pose import HeadPose
 from emag_ros.spatial.depth import DepthRange
 from emag_ros.spatial.hand_size import SizeRange
@@ -114,5 +114,5 @@ class HandTrack:
         times, points = map(np.array, zip(*self._points, strict=True))
         half = len(times) // 2
         slopes = (points[half:] - points[:-half]) / (times[half:] - times[:-half])[:, None]
-        velocity: Array = np.median(slopes, axis=0).clip(-_FASTEST, _FASTEST)
+        velocity: Array = median(slopes).clip(-_FASTEST, _FASTEST)
         return velocity

@@ -13,7 +13,7 @@ offsets = arrays(float, (4, 2), elements=st.floats(-0.1, 0.1))
 def test_corner_offsets_round_trip(wanted):
     homography = homographies.from_corner_offsets(wanted)
     moved = homographies.apply(homography, homographies.CORNERS)
-    assert moved - homographies.CORNERS == pytest.approx(wanted, abs=1e-9)
+    assert moved - homographies.CORNERS == pytest.approx(wanted, abs=1e-7)  # float32
 
 
 @given(offsets, offsets, offsets)

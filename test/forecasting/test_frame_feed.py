@@ -26,7 +26,7 @@ def frame(number, time, interval):
 
 def feed_one(feed, observation):
     """As a model whose encoding of a frame is its grey level. Returns that of each step."""
-    arrays, keep = feed.append(observation, features.encode(observation)[0])
+    arrays, keep = feed.append(observation, features.encode(observation))
     new = arrays["pictures"][:, :1, 0, 0].astype(np.float32)
     keep(new)
     return np.concatenate([arrays["encodings"], new])[arrays["picked"][0], 0], arrays

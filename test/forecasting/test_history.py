@@ -14,7 +14,7 @@ def steps_after(stamps, lags=(0, 0.25, 1.0)):
     history = History(lags)
     for stamp in stamps:
         seen = observed(stamp, (160 + 120 * stamp, 120), velocity=(120, 0))
-        history.append(stamp, features.encode(seen)[0])
+        history.append(stamp, features.encode(seen))
     return history.steps()[0]
 
 

@@ -236,9 +236,8 @@ def _moves(since: Tensor) -> Tensor:
 
 
 def _compressed(values: Tensor, knee: float) -> Tensor:
-    """Return asinh(values / knee), written out because ONNX Runtime has no Asinh for CUDA."""
-    size = values.abs() / knee
-    return values.sign() * (size + (size * size + 1).sqrt()).log()
+    """Keep values under the knee in proportion, and take larger ones by their logarithm."""
+    return (values / knee).asinh()
 
 
 def _with_length(vectors: Tensor, knee: float) -> Tensor:

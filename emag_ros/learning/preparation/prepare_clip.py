@@ -122,13 +122,13 @@ def _round_samples(frames: Iterable[Frame], samples: Sequence[float]) -> Iterato
 
 
 def _columns(frame: int, observation: Observation) -> dict[str, Any]:
-    row, appearance = features.encode(observation)
+    row = features.encode(observation)
     return {
         "frame": frame,
         "time": observation.time,
         "starts": observation.interval == 0,
         "size": (observation.view.width, observation.view.height),
         "rows": row,
-        "appearance": appearance,
+        "appearance": features.encode_appearance(observation, row),
         "homography": features.ego_motion(observation),
     }

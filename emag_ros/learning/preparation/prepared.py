@@ -25,7 +25,7 @@ class PreparedClip:
     """What `clip.json` holds.
 
     Each part has, for N frames (repeats are left out): `frame` and `time` (N,); `starts` (N,), true
-    where a history begins; `size` (N, 2); `rows` and `appearance` as `features.encode` gives them;
+    where a history begins; `size` (N, 2); `rows` and `appearance` as `features` encodes them;
     and `homography` (N, 3, 3) from the previous frame, in view units, NaN when unknown. A clip
     with pictures also has `picture_bytes` (N,): the length of each frame's record in the
     `.pictures` file beside the part.

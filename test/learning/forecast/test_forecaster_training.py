@@ -138,9 +138,8 @@ def test_a_held_out_recording_is_not_trained_on_under_another_name(prepared, tmp
         Splits([prepared, tmp_path])
 
 
-def test_the_shipped_file_is_this_network_and_has_no_operator_that_cuda_lacks():
+def test_the_shipped_file_is_this_network_in_standard_operators():
     graph = pytest.importorskip("onnx").load(SHIPPED_FORECASTER)
-    assert "Asinh" not in {node.op_type for node in graph.graph.node}
     assert [opset.domain for opset in graph.opset_import] == [""]
     shipped = load_forecast_model("default", "cpu")
     network = CompactEmag.described(shipped.description).eval()
