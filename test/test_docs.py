@@ -32,6 +32,11 @@ def rows_under(heading):
     return [line for line in section.splitlines() if line.startswith("| `")]
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("node", NODES)
 def test_the_reference_has_each_nodes_parameters(node):
     assert rows_under(node) == list(parameter_rows(node))
@@ -49,5 +54,7 @@ def test_commands_parse_and_links_lead_somewhere(page):
         r"^(?:scripts/)?emag ([^#\n]*)", text.replace("\\\n", ""), re.MULTILINE
     ):
         assert parser().parse_args(shlex.split(command)).run
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", text):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"

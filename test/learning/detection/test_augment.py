@@ -122,3 +122,10 @@ def test_a_shadow_darkens_the_surroundings_and_not_the_wearer():
     image = pasting.cast_shadow(example, np.random.default_rng(0)).image
     assert image.min() < 170
     assert (image[example.mask > 0] == 200).all()
+
+
+def test_the_surroundings_end_above_every_hand_and_have_no_box():
+    scene = framing.above_hands(left_hand())
+    assert (len(scene.boxes), scene.image.max()) == (0, 0)
+    assert scene.size[1] > 0.9 * BOX[1]
+    assert framing.above_hands(scene).size == scene.size
