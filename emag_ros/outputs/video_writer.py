@@ -15,6 +15,13 @@ if TYPE_CHECKING:
 
 _TICKS_A_SECOND = 90_000
 _LONGEST_PAUSE = 5.0  # seconds; a longer step between stamps is a clock that jumped
+_ENCODER_OPTIONS = {
+    "preset": "ultrafast",
+    "x264-params": "cabac=1:deblock=0,0",  # these two cheap tools win back the size and quality
+    "crf": "26",
+    "bf": "0",  # without B-frames, the duration is right even where the frame rate varies
+    "colorspace": "smpte170m",
+}
 
 
 class VideoWriter:
@@ -64,9 +71,7 @@ class VideoWriter:
                 self._container.mux(stream.encode(None))
 
     def _add_stream(self, width: int, height: int) -> av.VideoStream:
-        # Without B-frames the file's duration is right even where the frame rate varies.
-        options = {"preset": "veryfast", "bf": "0", "colorspace": "smpte170m"}
-        stream = self._container.add_stream("h264", rate=30, options=options)
+        stream = self._container.add_stream("h264", rate=30, options=dict(_ENCODER_OPTIONS))
         encoder = stream.codec_context
         encoder.width, encoder.height = width + width % 2, height + height % 2
         encoder.pix_fmt = "yuv420p"
@@ -77,6 +82,8 @@ class VideoWriter:
 def _fit(bgr: Array, width: int, height: int) -> Array:
     """Scale `bgr` to fit, keeping its shape, and fill the rest with black."""
     rows, columns = bgr.shape[:2]
+    if (columns, rows) == (width, height):
+        return bgr
     if (columns + columns % 2, rows + rows % 2) != (width, height):
         scale = min(width / columns, height / rows)
         columns, rows = max(1, round(columns * scale)), max(1, round(rows * scale))
