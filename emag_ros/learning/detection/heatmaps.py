@@ -23,6 +23,7 @@ CHANNELS = 12
 CANDIDATES = 4  # of hands and of objects, a frame
 
 _PEAK_WIDTH = 0.16  # a peak's deviation, as a share of the box's side
+_LEAST_SHOWN = 0.4  # of a box that a view cuts; less is neither taught as a hand nor as none
 _TYPICAL_REACH = 3.0  # cells from a centre to a box's edge when the network says 0
 
 
@@ -48,7 +49,7 @@ def encode(example: Example, stride: int) -> dict[str, Array]:
         (middle_x, middle_y), spread = centres(box), np.maximum(extents(box) * _PEAK_WIDTH, 0.55)
         peak = np.exp(-(((x - middle_x) / spread[0]) ** 2 + ((y - middle_y) / spread[1]) ** 2) / 2)
         peak /= peak.max()
-        if share < 0.25:  # a sliver that a labeller might or might not have drawn
+        if share < _LEAST_SHOWN:
             counted[channel][peak > 0.02] = 0
             continue
         if channel != OTHER:

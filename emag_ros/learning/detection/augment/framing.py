@@ -23,7 +23,7 @@ from emag_ros.learning.detection.stills import (
     UNSIDED_HAND,
 )
 
-_CLOSE_SHARE = 0.18  # of views, in which a hand is near the lens
+_CLOSE_SHARE = 0.24  # of views, in which a hand is near the lens
 _CLOSE_SIDES = (0.22, 0.58)  # of such a hand, over the root of a whole frame's area
 _BOX_SLACK = 4  # pixels by which a hand may stick out of its box
 
@@ -34,7 +34,8 @@ def reframe(
     """Zoom, turn, flip and crop to `size`, round the scale at which the image has `area` pixels."""
     source, hands = np.array(example.size, float), example.hands
     hand_side = math.sqrt(areas(hands).max() / source.prod()) if len(hands) else 0.2
-    if rng.random() < _CLOSE_SHARE:
+    # Zooming blurs, and a false box is likelier on sharp clutter.
+    if rng.random() < _CLOSE_SHARE * (1 if len(hands) else 0.3):
         zoom = np.clip(log_uniform(rng, *_CLOSE_SIDES) / hand_side, 1, 5)
     else:
         widest_zoom = np.clip(0.3 / hand_side, 1.2, 2.2)

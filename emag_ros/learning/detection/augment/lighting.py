@@ -20,8 +20,9 @@ def relight(image: Array, rng: Random, grey_share: float = 0.17) -> Array:
     hue = rng.normal(0, 0.6 if rng.random() < 0.1 else 0.1) * np.cross(np.eye(3), [1, 1, 1]) / 2
     image = cv2.transform(image, grey + saturation * (np.eye(3) - grey + hue))
     gamma = log_uniform(rng, 0.6, 1.35)
-    # As a camera's exposure would, stop short of burning out most of the picture.
-    gain = min(log_uniform(rng, 0.55, 1.7), 0.72 / (image[::8, ::8].mean() / 255 + 0.01) ** gamma)
+    # As a camera's exposure would, stop short of burning out or blacking out most of the picture.
+    level = (image[::8, ::8].mean() / 255 + 0.01) ** gamma
+    gain = np.clip(log_uniform(rng, 0.55, 1.7), 0.15 / level, 0.72 / level)
     balance = np.exp(rng.normal(0, 0.07, 3) * (saturation > 0))
     tone = 255 * gain * balance * np.linspace(0, 1, 256)[:, None] ** gamma
     image = cv2.LUT(image, np.clip(tone, 0, 255).astype(np.uint8)[None])

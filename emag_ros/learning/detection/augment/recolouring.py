@@ -77,6 +77,9 @@ def recolour(example: Example, texture: Array, rng: Random) -> Example:
         folds = cv2.blur(texture, (5, 5))
         cv2.copyTo(cv2.blur(image, (15, 15)), (sleeve & ~arms).view(np.uint8), image)
         paint(image, sleeve, cloth, rng.uniform(0.4, 1.1), texture if rng.random() < 0.4 else folds)
+    if rng.random() < 0.25:  # a watch, an earthing strap or a knitted cuff
+        band = _wristband(hands, mask == ARM, side, rng)
+        paint(image, band, _cloth_colour(rng) * exposure, 1, cv2.flip(texture, 1))
     if rng.random() < 0.7:
         decoys = _blobs(mask.shape, side * 0.7, 1.2, rng) & ~_grown(mask > 0, 3)
         paint(image, decoys, colour, rng.uniform(0.3, 1))
@@ -125,11 +128,18 @@ def hand_mask(example: Example) -> Array:
 
 def _sleeve(hands: Array, arms: Array, side: float, rng: Random) -> Array:
     """It starts near the wrist, and widens toward the camera. `side` is a hand's, in pixels."""
-    from_hand, from_arm = (
-        cv2.distanceTransform((~part).view(np.uint8), cv2.DIST_L2, 3) for part in (hands, arms)
-    )
+    from_hand, from_arm = _distance_from(hands), _distance_from(arms)
     slack = np.minimum(from_hand * rng.uniform(0, 0.45), side * rng.uniform(0.05, 0.7))
     return (from_arm <= slack) & (from_hand > side * rng.uniform(0.03, 0.35))
+
+
+def _wristband(hands: Array, arms: Array, side: float, rng: Random) -> Array:
+    middle, half_width = side * rng.uniform(0.1, 0.3), side * rng.uniform(0.06, 0.16)
+    return arms & (np.abs(_distance_from(hands) - middle) < half_width)
+
+
+def _distance_from(region: Array) -> Array:
+    return cv2.distanceTransform((~region).view(np.uint8), cv2.DIST_L2, 3)
 
 
 def _cloth_colour(rng: Random) -> Array:
