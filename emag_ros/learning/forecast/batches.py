@@ -16,6 +16,7 @@ _STRIDES = (1, 1, 2, 3)  # a quarter of each batch sees every second frame, a qu
 _SLOWEST_RATE = 7  # frames a second; a clip is not thinned below it
 _SHORT_HISTORY_FRACTION = 0.08
 _BRISK = 0.15  # view units a second; a hand this fast is drawn twice as often as a still one
+_ALIKE_LAGS = 5  # the newest are a frame or two apart, so a detector's errors there are alike
 _ROLL, _SHIFT = 0.25, 0.06  # deviations of how the camera is worn: radians, and view units
 
 
@@ -47,6 +48,8 @@ class ForecastBatches:
         _reframe(
             steps, zoom, rng.normal(0, _ROLL, len(steps)), rng.normal(0, _SHIFT, (len(steps), 2))
         )
+        if self._recipe.box_noise:
+            _jolt(row.hand_boxes(steps[:, : len(LAGS)]), self._recipe.box_noise, rng)
         return {
             "steps": steps[:, : len(LAGS)],
             "appearance": appearance,
@@ -105,6 +108,23 @@ def _read_run(
     steps = read_steps(times, totals, now, run[0], within)
     steps[np.abs(within - lags) > 1e-3, row.STATE] = 0
     return steps
+
+
+def _jolt(hands: Array, share: float, rng: np.random.Generator) -> None:
+    """Add a detector's errors to hands (B, T, 2, BOX_FIELDS), in place.
+
+    It makes few on the footage that it learned from, so the forecaster would trust it too much.
+    """
+    count, lags = hands.shape[:2]
+    errors = rng.standard_t(3, (count, lags, 2, 2))
+    for lag in range(1, _ALIKE_LAGS):
+        errors[:, lag] = 0.7 * (errors[:, lag - 1] + errors[:, lag])
+    errors *= rng.exponential(share, (count, 1, 2, 1))
+    hands[..., row.CENTRE] += errors * hands[..., row.SIZE]
+    # Mostly one edge slips, which changes the size too, and the score falls.
+    hands[..., row.SIZE] *= np.exp((errors * rng.choice([-1.5, 1.5], (count, 1, 2, 2))).clip(-1, 1))
+    lengths = np.linalg.norm(errors, axis=-1).clip(max=0.3)
+    hands[..., row.SCORE] *= np.exp(-2 * lengths * rng.random(lengths.shape))
 
 
 def _reframe(steps: Array, zoom: Array, roll: Array, shift: Array) -> None:

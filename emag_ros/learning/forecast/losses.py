@@ -6,13 +6,16 @@ from torch.nn import functional
 
 from emag_ros.forecasting import features as row
 from emag_ros.learning.forecast.network import Outputs, covariances
+from emag_ros.learning.training.recipes import ForecasterRecipe
 
 _UNIT = 0.05  # view units: about the error of holding still, so that the terms are near 1
 _SMOOTHING = 0.004  # a pixel at a height of 256
 _TAIL = 4.0  # Student's degrees of freedom: most errors are small, and a reach's is huge
 
 
-def losses(outputs: Outputs, steps: Tensor, future: Tensor, ego_weight: float) -> dict[str, Tensor]:
+def losses(
+    outputs: Outputs, steps: Tensor, future: Tensor, recipe: ForecasterRecipe
+) -> dict[str, Tensor]:
     """Compare with `future` (B, F, ROW_LENGTH): the horizons' rows, or zeros past a clip's end."""
     offsets, ellipses, in_view, corners = (output.float() for output in outputs)
     now, later = (row.hand_boxes(rows).transpose(1, 2) for rows in (steps[:, :1], future))
@@ -28,12 +31,15 @@ def losses(outputs: Outputs, steps: Tensor, future: Tensor, ego_weight: float) -
     )
     # The ellipses describe the errors. They must not pull the positions toward what is easy.
     errors = torch.stack([error, anchored_error], -2).detach()
-    surprise = _student_nll(errors, covariances(ellipses)).mean(-1)
+    covariance = covariances(ellipses)
+    area = _determinant(covariance).sqrt() / _UNIT**2
+    surprise = (_student_nll(errors, covariance) + recipe.area_weight * area).mean(-1)
     in_view_loss = functional.binary_cross_entropy_with_logits(in_view, seen, reduction="none")
     return {
         # The mean distance is the metric, and its minimum, a median, ignores wild detections.
         "hand": _mean(_distance(error), asked * seen),
-        "ego_motion": ego_weight * _mean(_distance(corners - true_corners).mean(-1), recorded),
+        "ego_motion": recipe.ego_weight
+        * _mean(_distance(corners - true_corners).mean(-1), recorded),
         "ellipse": 0.1 * _mean(surprise, asked * seen),
         "in_view": 0.2 * _mean(in_view_loss, asked),
     }
@@ -48,11 +54,16 @@ def _shift_at(corners: Tensor, points: Tensor) -> Tensor:
 
 def _student_nll(errors: Tensor, covariance: Tensor) -> Tensor:
     (x, y), (xx, xy, yy) = errors.unbind(-1), covariance.unbind(-1)
-    determinant = xx * yy - xy**2
+    determinant = _determinant(covariance)
     mahalanobis_squared = (yy * x**2 - 2 * xy * x * y + xx * y**2) / determinant
     return (determinant / _UNIT**4).log() / 2 + (_TAIL / 2 + 1) * (
         mahalanobis_squared / _TAIL
     ).log1p()
+
+
+def _determinant(covariance: Tensor) -> Tensor:
+    xx, xy, yy = covariance.unbind(-1)
+    return xx * yy - xy**2
 
 
 def _distance(error: Tensor) -> Tensor:

@@ -167,6 +167,7 @@ def read_modalities(
         grid = flow[:, :, _FEW_LAGS]
         grid = (grid[..., row.HAND_GRID, :] - grid[..., row.OWN, None, :]) / lags[_FEW_LAGS, None]
         values["hand_flow"] = _hand_flow(own / intervals, behind / intervals, grid, trail)
+    if "flow" not in without and "scene_flow" not in without:
         scene = steps[:, None, _FEW_LAGS[:2], row.SCENE_FLOW] / lags[_FEW_LAGS[:2]]
         values["scene_flow"] = _joined(_compressed(scene, _SLOW))
     if "ego_motion" not in without:

@@ -101,7 +101,7 @@ def train_forecaster(
         outputs = network.raw(
             batch["steps"], batch["appearance"], batch["extent"], batch["backwards"]
         )
-        return losses(outputs, batch["steps"], batch["future"], recipe.ego_weight)
+        return losses(outputs, batch["steps"], batch["future"], recipe)
 
     batches = ForecastBatches(splits.training, recipe)
     record = splits.record(description, recipe, start_from)

@@ -121,7 +121,7 @@ MODALITIES = ("objects", "appearance", "flow", "ego_motion")
 
 @dataclass(frozen=True)
 class ForecasterRecipe(Schedule):
-    """The recipe of the shipped forecaster."""
+    """How EMAG's compact preset is trained."""
 
     for_fine_tuning: ClassVar[dict[str, Any]] = {"steps": 300, "learning_rate": 3e-4}
 
@@ -134,7 +134,9 @@ class ForecasterRecipe(Schedule):
     )
     depth: int = setting(1, "The number of encoder blocks. `--from` keeps the model's.", (1, 12))
     without: tuple[str, ...] = setting(
-        (), "The inputs to leave out. `--from` keeps the model's.", choices=MODALITIES
+        (),
+        "The inputs to leave out. `--from` keeps the model's.",
+        choices=(*MODALITIES, "scene_flow"),
     )
     dropout: float = setting(0.1, "The chance that a whole token is dropped.", (0, 0.9))
     ego_weight: float = _ego_weight(0.25)
@@ -144,6 +146,12 @@ class ForecasterRecipe(Schedule):
         0.4, "The fraction of examples that is played backwards.", (0, 0.9)
     )
     group_balance: float = setting(0.3, "0 samples all seconds alike, 1 all groups.", (0, 1))
+    box_noise: float = setting(
+        0.0, "Past boxes are jolted by about this share of their size.", (0, 0.5)
+    )
+    area_weight: float = setting(
+        0.0, "Above 0, the widest ellipses hold a little less, and the rest more.", (0, 1)
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

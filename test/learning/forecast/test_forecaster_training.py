@@ -24,6 +24,7 @@ torch = pytest.importorskip("torch")
 from emag_ros.learning.export import check_agreement  # noqa: E402
 from emag_ros.learning.forecast.batches import ForecastBatches  # noqa: E402
 from emag_ros.learning.forecast.calibration import is_calibrated  # noqa: E402
+from emag_ros.learning.forecast.losses import losses  # noqa: E402
 from emag_ros.learning.forecast.network import CompactEmag  # noqa: E402
 from emag_ros.learning.forecast.train import Splits  # noqa: E402
 from emag_ros.learning.training.checkpoints import Checkpoint  # noqa: E402
@@ -150,16 +151,16 @@ def test_the_shipped_file_is_this_network_in_standard_operators():
 def test_a_mirrored_row_is_the_row_of_the_mirrored_scene(results):
     observation = results[40][0]
     in_mirror = replace(observation, view=View(320, 240, "mirrored"), hands=observation.hands[::-1])
-    (row, patches), (mirrored_row, mirrored_patches) = map(
-        features.encode, (observation, in_mirror)
-    )
+    row, mirrored_row = map(features.encode, (observation, in_mirror))
+    patches = features.encode_appearance(observation, row)
+    mirrored_patches = features.encode_appearance(in_mirror, mirrored_row)
     assert row[mirror.ROW_ORDER] * mirror.ROW_SIGNS == pytest.approx(mirrored_row, abs=0.01)
     assert patches[mirror.PATCH_ORDER, :, ::-1] == pytest.approx(
         mirrored_patches.astype(int), abs=1
     )
 
 
-@pytest.mark.parametrize("modality", MODALITIES)
+@pytest.mark.parametrize("modality", [*MODALITIES, "scene_flow"])
 def test_an_ablated_input_has_no_effect(modality):
     inputs, changed = CompactEmag.example_inputs(2), CompactEmag.example_inputs(2)
     steps = changed["steps"]
@@ -169,6 +170,7 @@ def test_an_ablated_input_has_no_effect(modality):
         "objects": np.r_[2 * features.BOX_FIELDS : features.BOXES.stop],
         "flow": np.r_[np.setdiff1d(hand_flow, behind), features.SCENE_FLOW],
         "ego_motion": np.r_[behind, features.EGO, features.EGO_KNOWN],
+        "scene_flow": features.SCENE_FLOW,
     }
     if modality == "appearance":
         changed["appearance"] = 255 - changed["appearance"]
@@ -179,3 +181,35 @@ def test_an_ablated_input_has_no_effect(modality):
         torch.nn.init.normal_(network.hand_head[-1].weight)
         first, second = (TorchModel(network, {}).run(given)[0] for given in (inputs, changed))
         assert np.array_equal(first, second) == bool(without)
+
+
+def a_batch(prepared, **settings):
+    batches = ForecastBatches(Footage([prepared]), ForecasterRecipe(**settings))
+    return batches(np.random.default_rng(0), range(64))
+
+
+def test_box_noise_jolts_the_past_boxes_and_not_the_truth_or_the_flow(prepared):
+    clean, noisy = a_batch(prepared), a_batch(prepared, box_noise=0.1)
+    assert np.array_equal(clean["future"], noisy["future"])
+    assert np.array_equal(*(batch["steps"][..., features.MOTIONS] for batch in (clean, noisy)))
+    before, after = (features.hand_boxes(batch["steps"]) for batch in (clean, noisy))
+    there = before[..., features.PRESENT] > 0
+    assert not after[~there].any()
+    jolts = np.abs(after - before)[there][:, features.CENTRE] / before[there][:, features.SIZE]
+    assert 0.02 < np.median(jolts) < 0.1
+
+
+def test_the_area_weight_shrinks_wide_ellipses_more_than_narrow_ones(prepared):
+    batch = {name: torch.tensor(values) for name, values in a_batch(prepared).items()}
+    outputs = CompactEmag(16, 1).raw(batch["steps"], batch["appearance"], batch["extent"])
+
+    def pull(log_deviation):
+        size = torch.tensor(log_deviation, requires_grad=True)
+        sized = outputs._replace(ellipses=outputs.ellipses + size * torch.tensor([1, 1, 0]))
+        weighted, plain = (
+            losses(sized, batch["steps"], batch["future"], ForecasterRecipe(area_weight=weight))
+            for weight in (0.1, 0)
+        )
+        return torch.autograd.grad(weighted["ellipse"] - plain["ellipse"], size)[0]
+
+    assert pull(1.0) > 10 * pull(-1.0) > 0
