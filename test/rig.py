@@ -10,7 +10,7 @@ from rclpy.parameter import Parameter
 from scenes import RATE
 from sensor_msgs.msg import Image
 
-from emag_ros.messages.reading import nanoseconds
+from emag_ros.core.clock import nanoseconds
 from emag_ros.ros.launching import plan
 from emag_ros.ros.tools.probe import Probe
 from emag_ros.ros.tools.session import command_node

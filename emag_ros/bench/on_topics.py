@@ -12,8 +12,8 @@ from tqdm import tqdm
 
 from emag_ros.bench.footage import RATE, SIZES, Frames, at_size, back_and_forth
 from emag_ros.bench.machine import isolate_dds, megabytes, pinned
+from emag_ros.core.clock import nanoseconds
 from emag_ros.core.tables import Figure, Table
-from emag_ros.messages.reading import nanoseconds
 from emag_ros.ros.launching import plan
 from emag_ros.ros.tools.probe import Probe
 from emag_ros.ros.tools.session import command_node

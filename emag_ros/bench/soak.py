@@ -19,9 +19,10 @@ import numpy as np
 from emag_ros.bench.footage import RATE
 from emag_ros.bench.machine import isolate_dds, megabytes
 from emag_ros.core.camera import Camera
+from emag_ros.core.clock import nanoseconds
 from emag_ros.core.tables import Table
 from emag_ros.core.topics import info_topic_beside
-from emag_ros.messages.reading import nanoseconds, read_forecast
+from emag_ros.messages.reading import read_forecast
 from emag_ros.messages.writing import MessageWriter
 from emag_ros.outputs.mcap_writer import bag_types, mcap_writer
 from emag_ros.ros.launching import plan

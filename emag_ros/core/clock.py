@@ -4,6 +4,7 @@ import enum
 import logging
 import math
 import time
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,16 @@ _LATEST_STAMP = 1e11  # the year 5138 in seconds, and 1973 in milliseconds
 _GAPS_TO_JUDGE_UNITS = 5
 
 _log = logging.getLogger(__name__)
+
+
+def nanoseconds(stamp: Any) -> int:
+    """A ROS Time or Duration in nanoseconds."""
+    return int(stamp.sec) * 10**9 + int(stamp.nanosec)
+
+
+def seconds(stamp: Any) -> float:
+    """A ROS Time or Duration in seconds."""
+    return nanoseconds(stamp) / 1e9
 
 
 class Step(enum.Enum):

@@ -6,6 +6,7 @@ import numpy as np
 
 from emag_ros.core.arrays import Array
 from emag_ros.core.camera import Camera
+from emag_ros.core.clock import seconds
 from emag_ros.core.errors import EmagError
 from emag_ros.core.limits import check_size
 from emag_ros.core.observation import Detection, Observation, ObservedHand, TagSighting
@@ -15,16 +16,6 @@ from emag_ros.forecasting.forecast import Forecast, Hand, HeadMotion, Numbers, P
 from emag_ros.messages.writing import STATUS_CODES
 
 _STATUSES = {code: status for status, code in STATUS_CODES.items()}
-
-
-def nanoseconds(time: Any) -> int:
-    """A Time or a Duration in nanoseconds."""
-    return int(time.sec) * 10**9 + int(time.nanosec)
-
-
-def seconds(time: Any) -> float:
-    """A Time or a Duration in seconds."""
-    return nanoseconds(time) / 1e9
 
 
 def read_observation(message: Any, picture: Any = None) -> Observation:

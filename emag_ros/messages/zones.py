@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from emag_ros.messages.reading import read_pose, seconds
+from emag_ros.core.clock import seconds
+from emag_ros.messages.reading import read_pose
 from emag_ros.messages.writing import MessageWriter
 from emag_ros.planning.limit import Limit, ZoneState
 

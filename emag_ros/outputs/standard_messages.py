@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from emag_ros.core.clock import nanoseconds
 from emag_ros.core.pose import pose_matrix
 from emag_ros.forecasting.forecast import Forecast, Numbers
-from emag_ros.messages.reading import nanoseconds
 from emag_ros.messages.writing import MessageWriter
 
 _UNTURNED = (0, 0, 0, 1)  # a hand's orientation is not measured

@@ -8,6 +8,7 @@ from typing import Any
 
 from emag_ros.core.arrays import Array
 from emag_ros.core.camera import Camera
+from emag_ros.core.clock import nanoseconds
 from emag_ros.core.errors import EmagError
 from emag_ros.core.frame import Geometry
 from emag_ros.core.topics import is_rectified
@@ -56,7 +57,7 @@ class GeometryBuffer:
 
     def add_depth(self, message: Any) -> None:
         """Take a depth image, raw or compressed. It is decoded only if a frame needs it."""
-        stamp_ns = message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
+        stamp_ns = nanoseconds(message.header.stamp)
         if self._depths and (interval := stamp_ns - self._depths[-1][0]) > 0:
             self._depth_period_ns = min(self._depth_period_ns or interval, interval)
         else:

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from emag_ros.core.arrays import Array
+from emag_ros.core.clock import nanoseconds
 from emag_ros.core.errors import EmagError
 from emag_ros.recordings.raw_images import as_bgr, decode_raw, packed_pixels
 from emag_ros.recordings.recording import Picture, warn_once
@@ -106,7 +107,7 @@ def header_of(message: Any) -> tuple[int, str]:
     """An image message's stamp in nanoseconds, and its frame_id."""
     header = getattr(message, "header", None)  # Foxglove's video has a header's fields loose
     stamp = header.stamp if header else message.timestamp
-    return stamp.sec * 10**9 + stamp.nanosec, (header or message).frame_id
+    return nanoseconds(stamp), (header or message).frame_id
 
 
 def video_codec(message: Any) -> str | None:

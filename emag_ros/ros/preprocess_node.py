@@ -5,7 +5,7 @@ from typing import Any
 from std_srvs.srv import Trigger
 
 from emag_ros.core.arrays import Array
-from emag_ros.messages.reading import seconds
+from emag_ros.core.clock import seconds
 from emag_ros.outputs.topics import OBSERVATION_OUTPUTS, Observed
 from emag_ros.perception.perception import Perception
 from emag_ros.pipeline import load_tags, with_tags

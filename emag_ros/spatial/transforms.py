@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emag_ros.core.arrays import Array
+from emag_ros.core.clock import nanoseconds
 from emag_ros.core.errors import EmagError
 from emag_ros.core.pose import pose_matrix, quaternion_of
 
@@ -45,7 +46,7 @@ class TransformTree:
             stamp = stamped.header.stamp
             shift, turn = stamped.transform.translation, stamped.transform.rotation
             sample = _Sample(
-                stamp.sec * _SECOND + stamp.nanosec,
+                nanoseconds(stamp),
                 (shift.x, shift.y, shift.z),
                 (turn.x, turn.y, turn.z, turn.w),
             )

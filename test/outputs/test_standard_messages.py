@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from hands import FAR, INSIDE, NEAR, forecast_of, seen
 
-from emag_ros.messages.reading import seconds
+from emag_ros.core.clock import seconds
 from emag_ros.messages.writing import MessageWriter
 from emag_ros.outputs.mcap_writer import bag_types
 from emag_ros.outputs.obstacles import Obstacles

@@ -20,7 +20,8 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
-from emag_ros.messages.reading import nanoseconds, read_forecast
+from emag_ros.core.clock import nanoseconds
+from emag_ros.messages.reading import read_forecast
 from emag_ros.recordings.images import ImageDecoder
 from emag_ros.ros.wiring.messages import MESSAGES
 

@@ -13,7 +13,7 @@ from rosgraph_msgs.msg import Clock
 from scenes import RATE
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from emag_ros.messages.reading import nanoseconds
+from emag_ros.core.clock import nanoseconds
 from emag_ros.messages.writing import MessageWriter
 from emag_ros.outputs.mcap_writer import bag_types
 from emag_ros.ros.tools.probe import Probe

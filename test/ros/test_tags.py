@@ -13,7 +13,8 @@ from scenes import RATE
 from tf2_msgs.msg import TFMessage
 
 from emag_ros import EmagError, Pipeline
-from emag_ros.messages.reading import nanoseconds, read_forecast
+from emag_ros.core.clock import nanoseconds
+from emag_ros.messages.reading import read_forecast
 from emag_ros.ros.wiring.messages import MESSAGES
 from emag_ros.sample import Cell
 from emag_ros.spatial.transforms import TransformTree

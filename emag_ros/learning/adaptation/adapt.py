@@ -35,6 +35,11 @@ from emag_ros.learning.training.recipes import AdaptRecipe, DetectorRecipe, Fore
 from emag_ros.perception.shipped import detector_path, float_detector_path
 from emag_ros.recordings.reader import open_recording
 
+# As in config/training/forecaster.yaml, but for the length, which is for hours of footage.
+_FORECASTER = ForecasterRecipe(
+    without=("objects", "appearance", "scene_flow"), box_noise=0.04, area_weight=0.04
+)
+
 _log = logging.getLogger(__name__)
 
 
@@ -177,9 +182,7 @@ class Adaptation:
         return self.folder.work / "blocks"
 
     def _forecaster_recipe(self) -> ForecasterRecipe:
-        recipe = ForecasterRecipe().updated(
-            {} if self.open_terms else ForecasterRecipe.for_fine_tuning
-        )
+        recipe = _FORECASTER.updated({} if self.open_terms else ForecasterRecipe.for_fine_tuning)
         return replace(recipe, steps=self.recipe.forecaster_steps or recipe.steps)
 
     def _train_forecaster(self, prepared: Path) -> Path:

@@ -13,9 +13,10 @@ import numpy as np
 from sensor_msgs.msg import Image
 
 from emag_ros.core.arrays import Array
+from emag_ros.core.clock import nanoseconds
 from emag_ros.core.observation import Observation
 from emag_ros.forecasting.forecast import Forecast
-from emag_ros.messages.reading import nanoseconds, read_forecast, read_observation
+from emag_ros.messages.reading import read_forecast, read_observation
 from emag_ros.msg import EgoObservation, HandForecast
 from emag_ros.outputs.overlay import Overlay
 from emag_ros.planning.limit import Limit

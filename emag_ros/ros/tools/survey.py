@@ -10,9 +10,9 @@ import rclpy
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from emag_ros.core.camera import Camera
+from emag_ros.core.clock import nanoseconds
 from emag_ros.core.errors import EmagError
 from emag_ros.core.topics import info_topic_beside, is_rectified
-from emag_ros.messages.reading import nanoseconds
 from emag_ros.recordings.images import IMAGE_TYPES, ImageDecoder, is_depth, label_of
 from emag_ros.ros.dds import lossy_advice
 from emag_ros.ros.tools.probe import Probe

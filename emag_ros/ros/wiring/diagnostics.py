@@ -8,7 +8,7 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
-from emag_ros.messages.reading import nanoseconds
+from emag_ros.core.clock import nanoseconds
 
 STALE_SECONDS = 3.0
 

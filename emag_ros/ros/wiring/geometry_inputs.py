@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from rclpy.clock import Clock, ClockType
 
+from emag_ros.core.clock import nanoseconds, seconds
 from emag_ros.core.frame import Geometry
 from emag_ros.core.observation import Observation
 from emag_ros.core.topics import info_topic_beside
-from emag_ros.messages.reading import nanoseconds, seconds
 from emag_ros.recordings.geometry import GeometryBuffer
 from emag_ros.ros.wiring.base import EmagNode
 from emag_ros.ros.wiring.parameters import ForecastSettings
