@@ -21,7 +21,7 @@ from emag_ros.core.models import FORMAT_VERSION, METADATA_KEY, Model, OnnxModel
 from emag_ros.learning.detection.quantise import quantise
 from emag_ros.learning.detection.stills import Still
 from emag_ros.learning.forecast.calibration import is_calibrated
-from emag_ros.learning.training.checkpoints import Checkpoint
+from emag_ros.learning.training.checkpoints import TRAINING_ONLY, Checkpoint
 from emag_ros.learning.training.torch_model import TorchModel
 from emag_ros.perception.scaling import working_size
 
@@ -58,7 +58,8 @@ def export(
     if description["kind"] == "forecaster" and not is_calibrated(checkpoint):
         raise EmagError(f"{run}: it was interrupted before calibrating; run its emag train again")
     signature = _signature(description)
-    signature.network.load_state_dict(checkpoint.parts["average"])
+    average = checkpoint.parts["average"].items()
+    signature.network.load_state_dict({k: v for k, v in average if not k.startswith(TRAINING_ONLY)})
     signature.network.eval()
     halved = _round_large_matrices(signature.network) if description["kind"] == "detector" else []
     with new_file(path, overwrite, keep_partial=False) as temporary:

@@ -150,9 +150,13 @@ class AccurateNetwork(nn.Module):
 
     def maps(self, image: Tensor) -> Tensor:
         """(B, H, W, 3) -> (B, heatmaps.CHANNELS, H / 7, W / 7)."""
+        return self.head.maps(self.features(image))
+
+    def features(self, image: Tensor) -> Tensor:
+        """(B, H, W, 3) -> (B, H / 14, W / 14, 2 * WIDTH)."""
         with torch.autocast("cpu", torch.bfloat16) if self._bfloat16 else nullcontext():
-            features = self.backbone(image)
-        return self.head.maps(features)
+            features: Tensor = self.backbone(image)
+        return features
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """Hands (B, K, 6) and objects (B, K, 5), in the image's pixels."""

@@ -12,6 +12,7 @@ from emag_ros.core.models import OnnxModel
 from emag_ros.learning.detection import heatmaps
 from emag_ros.learning.detection.accurate import AccurateNetwork
 from emag_ros.learning.detection.batches import DetectorBatches
+from emag_ros.learning.detection.distillation import Distillation
 from emag_ros.learning.detection.fast import FastNetwork
 from emag_ros.learning.detection.networks import DetectorNetwork, network_with
 from emag_ros.learning.detection.rendered import render_stills
@@ -24,6 +25,7 @@ from emag_ros.learning.training.recipes import DetectorRecipe
 from emag_ros.learning.training.torch_model import TorchModel
 from emag_ros.learning.training.weights import load_weights
 from emag_ros.perception.detector import Detector
+from emag_ros.perception.shipped import float_detector_path
 
 _MOST_RENDERED_STILLS = 600
 
@@ -65,6 +67,40 @@ def train_detector(
         "start": start_from and digest(start_from),
     }
 
+    distillation = None
+    if recipe.distilled_share:
+        if not isinstance(network, FastNetwork):
+            raise EmagError("distilled_share is for the fast network: accurate is its teacher")
+        teacher = float_detector_path("accurate")
+        distillation = Distillation(network, teacher, recipe.distilled_share, recipe.bfloat16)
+        record["teacher"] = digest(teacher)
+
+    data, shares = _with_rendered(data, recipe, folder)
+
+    def validate(average: DetectorNetwork) -> dict[str, float]:
+        detector = Detector(TorchModel(average, description))
+        return score_stills(finder(detector), validation) if validation else {}
+
+    def losses(network: Any, batch: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+        if distillation:
+            return distillation.losses(network, batch, recipe.object_weight)
+        return heatmaps.losses(network.maps(batch["image"]), batch, recipe.object_weight)
+
+    task = Task(
+        network.to(memory_format=torch.channels_last),
+        DetectorBatches(data, shares, recipe, network.multiple, network.stride),
+        losses,
+        validate,
+        record,
+        slowed,
+    )
+    fit(task, recipe, folder)
+
+
+def _with_rendered(
+    data: TrainingData, recipe: DetectorRecipe, folder: Path
+) -> tuple[TrainingData, list[float]]:
+    """The data with stills of the rendered scene as its last source, and each source's share."""
     if len(recipe.shares) > len(data.sources):
         raise EmagError(f"shares has {len(recipe.shares)} numbers: there are fewer COCO files")
     weights = [*recipe.shares, *[1.0] * (len(data.sources) - len(recipe.shares))]
@@ -74,19 +110,4 @@ def train_detector(
             rendered = render_stills(folder / "rendered", min(wanted, _MOST_RENDERED_STILLS))
         data = replace(data, sources=[*data.sources, rendered])
         shares.append(recipe.rendered_share)
-
-    def validate(average: DetectorNetwork) -> dict[str, float]:
-        detector = Detector(TorchModel(average, description))
-        return score_stills(finder(detector), validation) if validation else {}
-
-    task = Task(
-        network.to(memory_format=torch.channels_last),
-        DetectorBatches(data, shares, recipe, network.multiple, network.stride),
-        lambda network, batch: heatmaps.losses(
-            network.maps(batch["image"]), batch, recipe.object_weight
-        ),
-        validate,
-        record,
-        slowed,
-    )
-    fit(task, recipe, folder)
+    return data, shares

@@ -16,6 +16,7 @@ from emag_ros.core.settings import Settings
 
 FORMAT_VERSION = 1
 FILE_NAME = "checkpoint.safetensors"
+TRAINING_ONLY = "training_only"  # a network's submodule of this name is not exported
 
 _CHANGES = {"data": "other data", "content": "other data", "start": "another --from"}
 

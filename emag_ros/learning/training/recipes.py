@@ -93,6 +93,9 @@ class DetectorRecipe(_BoxRecipe):
     backbone_rate: float = setting(
         0.05, "`accurate`'s backbone has this share of the rate.", (0, 1)
     )
+    distilled_share: float = setting(
+        0.0, "The share of `fast`'s views on which it also imitates `accurate`.", (0, 1)
+    )
     object_weight: float = setting(1.6, "The weight of the held objects' losses.", (0, 100))
 
 

@@ -1,0 +1,18 @@
+# 336,000 more views, on half of which it imitates `accurate`.
+steps: 7000
+batch_size: 48
+learning_rate: 1.5e-3
+freeze_stem: true
+distilled_share: 0.5
+shares: [2.5, 1]
+recoloured_share: 0.62
+pasted_share: 0.35
+photo_share: 0.15
+empty_share: 0.08
+smallest_zoom: 0.7
+grey_share: 0.25
+rendered_share: 0.015
+object_weight: 0.4
+bfloat16: true
+hand_threshold: 0.42
+seed: 1
