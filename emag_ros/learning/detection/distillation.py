@@ -13,6 +13,7 @@ from torch.nn import functional
 from emag_ros.learning.detection import heatmaps
 from emag_ros.learning.detection.accurate import WIDTH, AccurateNetwork
 from emag_ros.learning.detection.fast import SCENE_WIDTH, FastNetwork
+from emag_ros.learning.detection.layers import conv_block
 from emag_ros.learning.training.checkpoints import TRAINING_ONLY
 from emag_ros.learning.training.weights import load_weights
 
@@ -28,7 +29,7 @@ class Distillation:
         load_weights(self._teacher, teacher, "detector")
         student.add_module(
             TRAINING_ONLY,
-            nn.Sequential(nn.Linear(SCENE_WIDTH, 256), nn.ReLU(), nn.Linear(256, WIDTH)),
+            nn.Sequential(conv_block(SCENE_WIDTH, 256), nn.Conv2d(256, WIDTH, 1)),
         )
 
     def losses(
@@ -41,7 +42,7 @@ class Distillation:
         blended[:count, heatmaps.WEARER].lerp_(heat, _TEACHERS_SAY)
 
         scene, maps = student.scene_and_maps(batch["image"])
-        guessed = student.get_submodule(TRAINING_ONLY)(scene[:count].permute(0, 2, 3, 1).float())
+        guessed = student.get_submodule(TRAINING_ONLY)(scene[:count].float()).permute(0, 2, 3, 1)
         return {
             **heatmaps.losses(maps, {**batch, "heat": blended}, object_weight),
             "features": _FEATURE_WEIGHT * functional.mse_loss(guessed.float(), wanted),

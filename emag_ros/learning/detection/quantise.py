@@ -1,6 +1,5 @@
 """Makes a detector's model file INT8, which a CPU runs faster."""
 
-import copy
 import logging
 import tempfile
 from collections.abc import Sequence
@@ -15,15 +14,14 @@ from emag_ros.core.arrays import Array
 from emag_ros.core.errors import EmagError
 from emag_ros.core.files import new_file
 from emag_ros.core.models import OnnxModel
+from emag_ros.learning.detection import int8_graph
 from emag_ros.learning.detection.scoring import finder, score_stills
 from emag_ros.learning.detection.stills import Still
 from emag_ros.perception.detector import Detector
 
-_CALIBRATION_STILLS = 128
+_CALIBRATION_STILLS, _TRANSFORMER_STILLS = 128, 32
 _CHECKED_STILLS = 400
-_LARGEST_CREST = 20  # a map's peak over its deviation
 _LARGEST_LOSS = 0.03  # of hand F1
-_SEVEN_BITS = True  # for weights: without VNNI, sums of 8-bit ones saturate
 
 
 class QuantisationError(EmagError):
@@ -48,9 +46,9 @@ def quantise(source: Path, path: Path, stills: Sequence[Still]) -> None:
         logging.disable(logging.WARNING)  # it advises the fusing that has just been done
         try:
             if any(node.op_type == "Softmax" for node in model.graph.node):
-                _quantise_transformer(fused, temporary)
+                _quantise_transformer(model, temporary, images)
             else:
-                _quantise_convolutions(model, fused, temporary, images)
+                _quantise_convolutions(model, temporary, images)
         finally:
             logging.disable(logging.NOTSET)
         _drop_unused_opsets(temporary)
@@ -74,26 +72,33 @@ def _drop_unused_opsets(path: Path) -> None:
     onnx.save(model, path)
 
 
-def _quantise_transformer(source: Path, path: Path) -> None:
+def _quantise_transformer(model: onnx.ModelProto, path: Path, images: Sequence[Array]) -> None:
     """A token's range varies too much from picture to picture to be fixed, so each run finds it."""
+    int8_graph.level_channels(model, images[:_TRANSFORMER_STILLS])
+    onnx.save(model, path)
     quantization.quantize_dynamic(
-        source, path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=_SEVEN_BITS
+        path,
+        path,
+        op_types_to_quantize=["MatMul"],
+        per_channel=True,
+        reduce_range=int8_graph.SEVEN_BITS,
     )
 
 
-def _quantise_convolutions(
-    model: onnx.ModelProto, source: Path, path: Path, images: Sequence[Array]
-) -> None:
+def _quantise_convolutions(model: onnx.ModelProto, path: Path, images: Sequence[Array]) -> None:
     """The ranges of the activations are those on `images`."""
+    left_float = _from_last_convolution(model) + int8_graph.near_outliers(model, images)
+    int8_graph.round_weights(model, left_float, images)
+    onnx.save(model, path)
     quantization.quantize_static(
-        source,
+        path,
         path,
         _Calibration(images),
         op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
-        nodes_to_exclude=_from_last_convolution(model) + _near_outliers(model, images),
+        nodes_to_exclude=left_float,
         activation_type=quantization.QuantType.QUInt8,
         per_channel=True,
-        reduce_range=_SEVEN_BITS,
+        reduce_range=int8_graph.SEVEN_BITS,
         extra_options={"CalibMovingAverage": True},
     )
 
@@ -103,28 +108,6 @@ def _from_last_convolution(model: onnx.ModelProto) -> list[str]:
     nodes = list(model.graph.node)
     last = max(index for index, node in enumerate(nodes) if node.op_type == "Conv")
     return [node.name for node in nodes[last:]]
-
-
-def _near_outliers(model: onnx.ModelProto, images: Sequence[Array]) -> list[str]:
-    """The nodes that write or read a signed map whose peaks, on the hands, dwarf the rest of it.
-
-    One scale serves a whole map, so the rest would be left with a handful of levels.
-    """
-    nodes = model.graph.node
-    rectified = {node.input[0] for node in nodes if node.op_type == "Relu"}
-    names = [n.output[0] for n in nodes if n.op_type == "Conv" and n.output[0] not in rectified]
-    names += [n.output[0] for n in nodes if n.op_type == "Add" and set(n.input) & set(names)]
-    probe = copy.deepcopy(model)
-    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    session = onnxruntime.InferenceSession(
-        probe.SerializeToString(), None, ["CPUExecutionProvider"]
-    )
-    crests = [
-        [np.abs(maps).max() / maps.std() for maps in session.run(names, {"image": image[None]})]
-        for image in images
-    ]
-    peaked = set(np.array(names)[np.mean(crests, axis=0) > _LARGEST_CREST])
-    return [node.name for node in nodes if peaked & {*node.input, *node.output}]
 
 
 class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
