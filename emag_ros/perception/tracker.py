@@ -19,6 +19,8 @@ _WEAKEST_CANDIDATE = 0.5  # of the threshold; anything weaker is noise even besi
 _TRACK_BONUS = 0.3  # of the threshold, for a candidate that continues a track
 _SIDE_MEMORY = 0.3  # seconds
 _SIDE_WEIGHT = 0.2  # a score is multiplied by the side's probability to this power
+_SIDE_LOYALTY = 0.2  # evidence for a hand that keeps its side, lest one in doubt flicker
+_SETTLED_SECONDS = 0.4  # the governor goes by a new hand's side after this long
 _SAME_HAND_IOU = 0.55
 
 
@@ -59,7 +61,7 @@ class HandTracker:
             for track in self._tracks
         ]
         strong = [c for c in candidates if c.score >= _WEAKEST_CANDIDATE * self._threshold]
-        chosen = self._best_pair([self._propose(hand, expected, stamp) for hand in strong])
+        chosen = self._best_pair([self._propose(c, expected, stamp) for c in strong], expected)
         self._tracks = [
             chosen[side] or self._bridge(expected[side], chosen[1 - side], stamp) for side in (0, 1)
         ]
@@ -83,14 +85,17 @@ class HandTracker:
         proposal = Track(candidate.box, score, rightness, track.first_seen, stamp)
         return proposal, score + nearness * _TRACK_BONUS * self._threshold
 
-    def _best_pair(self, proposals: list[tuple[Track, float]]) -> tuple[Track | None, Track | None]:
+    def _best_pair(
+        self, proposals: list[tuple[Track, float]], expected: list[Track | None]
+    ) -> tuple[Track | None, Track | None]:
         """The left and the right that together have the most evidence beyond the threshold."""
         sides: list[list[tuple[Track | None, float]]] = [[(None, 0.0)], [(None, 0.0)]]
         for track, evidence in proposals:
-            for options, chance in zip(sides, (1 - track.rightness, track.rightness), strict=True):
+            chances = 1 - track.rightness, track.rightness
+            for options, chance, before in zip(sides, chances, expected, strict=True):
                 gain = evidence * max(chance, 0) ** _SIDE_WEIGHT - self._threshold
                 if gain > 0:
-                    options.append((track, gain))
+                    options.append((track, gain + _loyalty(track, before)))
         pairs = sorted(itertools.product(*sides), key=lambda pair: -pair[0][1] - pair[1][1])
         return next((left, right) for (left, _), (right, _) in pairs if not _same_hand(left, right))
 
@@ -109,9 +114,18 @@ def _nearness(box: Array, other: Array) -> float:
     return min(1.0, max(0.0, 1.5 * (1 - distance / max(x2 - x1, y2 - y1, 0.05))))
 
 
+def _loyalty(track: Track, before: Track | None) -> float:
+    """The evidence for keeping `before`'s side. A new hand's first guess earns none."""
+    is_settled = track.last_seen - track.first_seen >= _SETTLED_SECONDS
+    return _SIDE_LOYALTY * _overlap(track, before) if is_settled else 0.0
+
+
+def _overlap(first: Track | None, second: Track | None) -> float:
+    """Their IoU, or 0 if they are far apart, as most pairs are, which is quicker to see."""
+    if first is None or second is None or _nearness(first.box, second.box) == 0:
+        return 0.0
+    return 1.0 if first is second else float(iou(first.box, second.box))
+
+
 def _same_hand(first: Track | None, second: Track | None) -> bool:
-    if first is None or second is None:
-        return False
-    if _nearness(first.box, second.box) == 0:  # as most pairs are, which is quicker to see
-        return False
-    return first is second or bool(iou(first.box, second.box) > _SAME_HAND_IOU)
+    return _overlap(first, second) > _SAME_HAND_IOU

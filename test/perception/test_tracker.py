@@ -46,6 +46,12 @@ def test_a_wrong_first_side_is_corrected_and_leaves_no_ghost():
     ]
 
 
+def test_a_hand_whose_side_is_in_doubt_keeps_the_one_that_it_has():
+    wavering = 0.5 + 0.3 * np.sin(np.arange(1, 90) / 5)
+    history = run([[candidate(0.6, rightness)] for rightness in wavering])
+    assert all(positions(tracks) == [None, 0.6] for tracks in history)
+
+
 def test_a_gap_is_bridged_for_the_stated_time():
     history = run([[candidate(0.7, 0.9)]] * 30 + [[]] * 10, bridge_seconds=0.21)
     assert [positions(tracks)[1] for tracks in history[30:]] == [0.7] * 6 + [None] * 4
