@@ -26,7 +26,7 @@ _UPSIDE_DOWN = 0.05
 _WITH_PARTNER = 0.05
 _OCCLUDED = 0.15
 _WITH_SHADOW = 0.15
-_REACHING = 0.3  # of those whose hands are whole, and have masks
+_REACHING = 0.1
 
 
 def sampling_weights(sources: Sequence[Sequence[Still]], shares: Sequence[float]) -> Array:
@@ -100,12 +100,11 @@ class DetectorBatches:
         if rng.random() < _UPSIDE_DOWN:
             return self._opposite(whole, size, rng)
         view = framing.reframe(whole, size, self._area, rng, self._recipe.smallest_zoom)
-        if self._backgrounds and len(view.hands) and framing.arm_direction(whole) is not None:
-            if framing.has_whole_hands(view) and rng.random() < _REACHING:
-                reach = framing.reaching(view, rng)
-                view = pasting.paste(reach, self._background(size, rng), rng)
-                return recolouring.widen_arms(view, self._texture(view, rng), rng)
-            if rng.random() < self._recipe.pasted_share:
+        pasted = self._backgrounds and rng.random() < self._recipe.pasted_share
+        if len(view.hands) and framing.arm_direction(whole) is not None:
+            if reaches := self._backgrounds and rng.random() < _REACHING:
+                view = framing.reaching(view, rng)
+            if pasted or reaches:
                 return pasting.paste(view, self._background(size, rng), rng)
         if self._photos and rng.random() < _WITH_PARTNER:
             partner = framing.from_opposite(self._photo(size, rng))

@@ -112,9 +112,9 @@ def test_a_mask_is_used_only_if_it_covers_the_hand(tmp_path):
 @seeds
 def test_a_reaching_hand_rises_on_a_longer_arm(seed):
     view = framing.reaching(left_hand(), np.random.default_rng(seed))
-    assert 0 < view.boxes[0, 1] < BOX[1] - 40
-    assert framing.arm_direction(view)[1] > 100
-    assert middle_of(view.mask == HAND) == pytest.approx(centres(view.boxes[0]), abs=1)
+    assert view.boxes[0, 1] < BOX[1] - 40
+    assert view.mask[-1, 160] == ARM
+    assert view.mask[round(view.boxes[0, 3]) - 2, 145] == HAND
 
 
 def test_a_shadow_darkens_the_surroundings_and_not_the_wearer():
@@ -129,12 +129,3 @@ def test_the_surroundings_end_above_every_hand_and_have_no_box():
     assert (len(scene.boxes), scene.image.max()) == (0, 0)
     assert scene.size[1] > 0.9 * BOX[1]
     assert framing.above_hands(scene).size == scene.size
-
-
-@seeds
-def test_a_sleeve_at_full_reach_widens_toward_the_camera_and_spares_the_hand(seed):
-    example = left_hand()
-    view = recolouring.widen_arms(example, example.image + 50, np.random.default_rng(seed))
-    near, far = ((view.mask[row] == ARM).sum() for row in (-1, 160))
-    assert near > far + 10
-    assert np.array_equal(view.image[:140], example.image[:140])

@@ -76,17 +76,13 @@ def above_hands(example: Example) -> Example:
     return Example(example.image[: int(rows)], *nothing, None, False, example.others_labelled)
 
 
-def has_whole_hands(view: Example) -> bool:
-    """Whether the picture's edge cuts none of them."""
-    return bool(view.hands.min() >= 0 and (view.hands[:, 2:] < view.size).all())
-
-
 def reaching(view: Example, rng: Random) -> Example:
-    """Move the hands away and up, as far as the top edge, and draw their arms out aslant."""
-    highest = view.hands[view.hands[:, 1].argmin()]
-    linear = rotation(np.clip(rng.normal(0, 0.45), -0.8, 0.8)) * rng.uniform(0.65, 1)
-    place = centres(highest) - (0, rng.uniform(0.5, 1) * highest[1])
-    return view.warped(linear, place - linear @ centres(highest), view.size)
+    """Move the hands up as far as the top edge, and draw their arms out to the bottom one."""
+    hands = view.hands
+    if hands[:, 3].max() >= view.size[1]:  # a hand that the edge cuts would be drawn out too
+        return view
+    rise = rng.uniform(0.4, 1) * max(0.0, centres(hands)[:, 1].min())
+    return view.warped(np.eye(2), np.array([0, -rise]), view.size)
 
 
 def frame_photo(photo: Example, size: tuple[int, int], area: int, rng: Random) -> Example:

@@ -71,7 +71,7 @@ def recolour(example: Example, texture: Array, rng: Random) -> Example:
                 image, glove & _blobs(mask.shape, side / 2, 0, rng), _cloth_colour(rng) * exposure
             )
     if rng.random() < 0.55:
-        cloth = colour if rng.random() < 0.4 else _cloth_colour(rng) * exposure
+        cloth = colour if rng.random() < 0.3 else _cloth_colour(rng) * exposure
         sleeve = _sleeve(hands, arms, side, rng)
         # A loose sleeve hides what is behind it, and has folds in place of that detail.
         folds = cv2.blur(texture, (5, 5))
@@ -84,18 +84,6 @@ def recolour(example: Example, texture: Array, rng: Random) -> Example:
         decoys = _blobs(mask.shape, side * 0.7, 1.2, rng) & ~_grown(mask > 0, 3)
         paint(image, decoys, colour, rng.uniform(0.3, 1))
     return replace(example, image=image)
-
-
-def widen_arms(example: Example, texture: Array, rng: Random) -> Example:
-    """Sleeves as at full reach, where the upper arm is far nearer the lens than the hand."""
-    assert example.mask is not None
-    from_hand, from_arm = (_distance_from(example.mask == part) for part in (HAND, ARM))
-    cuff = extents(example.hands).mean() * rng.uniform(0.03, 0.3)
-    sleeve = (from_arm <= from_hand * rng.uniform(0.1, 0.5)) & (from_hand > cuff)
-    image = example.image.copy()
-    cv2.copyTo(cv2.blur(texture, (7, 7)), sleeve.view(np.uint8), image)  # it lends the folds
-    paint(image, sleeve, _cloth_colour(rng), rng.uniform(0.3, 0.9))
-    return replace(example, image=image, mask=np.where(sleeve, np.uint8(ARM), example.mask))
 
 
 def paint(
