@@ -12,4 +12,4 @@ grey_share: 0.3
 rendered_share: 0.02
 object_weight: 1
 bfloat16: true
-hand_threshold: 0.4
+hand_threshold: 0.42

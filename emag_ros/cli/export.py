@@ -17,6 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             help="a detector's, over its recipe's",
         )
     parser.add_argument(
+        "--side", type=shared.positive(int), help="a detector's, over its recipe's; less is faster"
+    )
+    parser.add_argument(
         "--int8", type=Path, metavar="COCO", help="quantise a detector, calibrating on these stills"
     )
     shared.add_overwrite(parser)
@@ -30,6 +33,8 @@ def run(options: argparse.Namespace) -> None:
 
     thresholds = {name: getattr(options, name) for name in ("hand_threshold", "object_threshold")}
     changes = {name: value for name, value in thresholds.items() if value}
+    if options.side:
+        changes["area"] = options.side**2
     stills = read_coco(options.int8) if options.int8 else []
     export(options.folder, options.out, changes, stills, overwrite=options.overwrite)
     print(f"wrote {options.out}")

@@ -56,10 +56,13 @@ def test_fine_tuning_a_shipped_detector_gives_a_model_that_runs(
     emag_here(
         "train", "detector", labels, "--val", labels, "--from", start, "--out", run, *settings
     )
-    emag_here("export", run, "--out", model, "--hand-threshold", 0.31, "--int8", labels)
+    emag_here(
+        "export", run, "--out", model, "--hand-threshold", 0.31, "--side", 236, "--int8", labels
+    )
     assert model.stat().st_size == pytest.approx(detector_path(start, "cpu").stat().st_size, 0.2)
     pipeline = Pipeline(detector_model=model)
     assert pipeline.perception.detector.hand_threshold == 0.31
+    assert pipeline.perception.detector.model.description["area"] == 236**2
     assert (
         iou(np.array(pipeline.update(sample[0].image, 0).left.box), sample[0].hand_boxes[0]) > 0.5
     )
