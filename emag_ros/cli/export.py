@@ -30,11 +30,12 @@ def run(options: argparse.Namespace) -> None:
     """Export the moving average of the weights."""
     from emag_ros.learning.detection.coco import read_coco
     from emag_ros.learning.export import export
+    from emag_ros.learning.training.recipes import DetectorRecipe
 
     thresholds = {name: getattr(options, name) for name in ("hand_threshold", "object_threshold")}
     changes = {name: value for name, value in thresholds.items() if value}
     if options.side:
-        changes["area"] = options.side**2
+        changes["area"] = DetectorRecipe(side=options.side).side ** 2  # which checks its range
     stills = read_coco(options.int8) if options.int8 else []
     export(options.folder, options.out, changes, stills, overwrite=options.overwrite)
     print(f"wrote {options.out}")

@@ -74,7 +74,7 @@ def test_fine_tuning_a_shipped_detector_gives_a_model_that_runs(
     assert min(row["hand F1"] for row in rows.values()) > 0.8
 
 
-def test_the_teacher_backs_a_label_on_a_hand_and_doubts_one_on_nothing(sample):
+def test_the_teacher_softens_a_missing_label_and_one_on_nothing(sample):
     from emag_ros.learning.detection import heatmaps
     from emag_ros.learning.detection.distillation import Distillation
     from emag_ros.learning.detection.fast import FastNetwork
@@ -85,15 +85,14 @@ def test_the_teacher_backs_a_label_on_a_hand_and_doubts_one_on_nothing(sample):
     distillation = Distillation(student, float_detector_path("accurate"), 1, bfloat16=False)
 
     def loss_over_untaught(image, boxes):
-        arrays = heatmaps.encode(Example(image, boxes, np.array([0, 1])), student.stride)
+        arrays = heatmaps.encode(Example(image, boxes, np.arange(len(boxes))), student.stride)
         batch = {name: torch.tensor(a[None]) for name, a in {"image": image, **arrays}.items()}
         untaught = heatmaps.losses(student.maps(batch["image"]), batch)["hand"]
-        return (distillation.losses(student, batch, 1)["hand"] / untaught).item(), untaught.item()
+        return distillation.losses(student, batch, 1)["hand"] / untaught
 
     image, boxes = sample[0].image[16:], sample[0].hand_boxes - (0, 16, 0, 16)
-    ratio, untaught = loss_over_untaught(image, boxes)
-    assert ratio * untaught < untaught + 0.2
-    assert loss_over_untaught(np.full_like(image, 100), boxes)[0] < 0.3
+    assert loss_over_untaught(image, boxes[:0]) < 0.3
+    assert loss_over_untaught(np.full_like(image, 100), boxes) < 0.3
 
 
 def test_a_hand_of_unknown_side_teaches_nothing_about_the_side():
