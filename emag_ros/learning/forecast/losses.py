@@ -31,16 +31,14 @@ def losses(
     )
     # The ellipses describe the errors. They must not pull the positions toward what is easy.
     errors = torch.stack([error, anchored_error], -2).detach()
-    covariance = covariances(ellipses)
-    area = _determinant(covariance).sqrt() / _UNIT**2
-    surprise = (_student_nll(errors, covariance) + recipe.area_weight * area).mean(-1)
+    ellipse_loss = _ellipse_loss(errors, covariances(ellipses), recipe.area_weight).mean(-1)
     in_view_loss = functional.binary_cross_entropy_with_logits(in_view, seen, reduction="none")
     return {
         # The mean distance is the metric, and its minimum, a median, ignores wild detections.
         "hand": _mean(_distance(error), asked * seen),
         "ego_motion": recipe.ego_weight
         * _mean(_distance(corners - true_corners).mean(-1), recorded),
-        "ellipse": 0.1 * _mean(surprise, asked * seen),
+        "ellipse": 0.1 * _mean(ellipse_loss, asked * seen),
         "in_view": 0.2 * _mean(in_view_loss, asked),
     }
 
@@ -52,18 +50,14 @@ def _shift_at(corners: Tensor, points: Tensor) -> Tensor:
     return (weights[..., None] * corners[:, None]).sum(-2)
 
 
-def _student_nll(errors: Tensor, covariance: Tensor) -> Tensor:
+def _ellipse_loss(errors: Tensor, covariance: Tensor, area_weight: float) -> Tensor:
+    """Student's negative log-likelihood, and a price on the area."""
     (x, y), (xx, xy, yy) = errors.unbind(-1), covariance.unbind(-1)
-    determinant = _determinant(covariance)
+    determinant = xx * yy - xy**2
     mahalanobis_squared = (yy * x**2 - 2 * xy * x * y + xx * y**2) / determinant
-    return (determinant / _UNIT**4).log() / 2 + (_TAIL / 2 + 1) * (
-        mahalanobis_squared / _TAIL
-    ).log1p()
-
-
-def _determinant(covariance: Tensor) -> Tensor:
-    xx, xy, yy = covariance.unbind(-1)
-    return xx * yy - xy**2
+    miss = (_TAIL / 2 + 1) * (mahalanobis_squared / _TAIL).log1p()
+    area = determinant.sqrt() / _UNIT**2
+    return area.log() + miss + area_weight * area
 
 
 def _distance(error: Tensor) -> Tensor:
