@@ -2,13 +2,13 @@
 
 import argparse
 import math
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 import cv2
 
+from emag_ros.core.cores import usable_cores
 from emag_ros.core.devices import DEVICES
 from emag_ros.core.errors import EmagError
 from emag_ros.core.view import MOUNTINGS
@@ -80,7 +80,7 @@ def add_perception(parser: argparse.ArgumentParser) -> None:
 
 def add_cores(parser: argparse.ArgumentParser) -> None:
     """Add the option for how much of the machine is used."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = usable_cores()
     parser.add_argument(
         "--cores", type=positive(int), default=cores, help="how many cores to use; all by default"
     )

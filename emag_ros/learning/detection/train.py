@@ -68,11 +68,11 @@ def train_detector(
     }
 
     distillation = None
-    if recipe.distilled_share:
+    if recipe.distilled_share or recipe.blends:
         if not isinstance(network, FastNetwork):
-            raise EmagError("distilled_share is for the fast network: accurate is its teacher")
+            raise EmagError("distilled_share and blends are for fast: accurate is its teacher")
         teacher = float_detector_path("accurate")
-        distillation = Distillation(network, teacher, recipe.distilled_share, recipe.bfloat16)
+        distillation = Distillation(network, teacher, recipe)
         record["teacher"] = digest(teacher)
 
     data, shares = _with_rendered(data, recipe, folder)
@@ -83,7 +83,7 @@ def train_detector(
 
     def losses(network: Any, batch: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
         if distillation:
-            return distillation.losses(network, batch, recipe.object_weight)
+            return distillation.losses(network, batch)
         return heatmaps.losses(network.maps(batch["image"]), batch, recipe.object_weight)
 
     task = Task(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import cv2
 import numpy as np
 import torch
 from timm.scheduler import CosineLRScheduler
@@ -18,6 +19,7 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from emag_ros.core.arrays import Array
+from emag_ros.core.cores import usable_cores
 from emag_ros.core.errors import EmagError
 from emag_ros.learning.training import processes
 from emag_ros.learning.training.checkpoints import Checkpoint, check_resumable
@@ -29,7 +31,7 @@ Network = TypeVar("Network", bound=nn.Module)
 Batches = Callable[[np.random.Generator, range], Mapping[str, Array]]
 
 _log = logging.getLogger(__name__)
-_LOADER_PROCESSES_FOR_A_GPU = 8  # on a CPU, they would only take cores from the network
+_MOST_LOADERS = 16  # processes for one GPU
 
 
 @dataclass(frozen=True)
@@ -67,21 +69,16 @@ def fit(task: Task[Network], schedule: Schedule, folder: Path) -> Network:
         objective = DistributedDataParallel(objective)
 
     on_gpu = device.type == "cuda"
-    loader = DataLoader(
-        _BatchByStep(task.batches, schedule, rank, count),
-        batch_size=None,
-        sampler=range(state.step, schedule.steps),
-        num_workers=_LOADER_PROCESSES_FOR_A_GPU if on_gpu else 0,
-        multiprocessing_context="fork" if on_gpu else None,  # the workers share the mapped data
-    )
+    loader = _loader(_BatchByStep(task.batches, schedule, rank, count), state.step, on_gpu)
     hidden = True if rank else None
     writer = nullcontext() if rank else SummaryWriter(str(folder), purge_step=state.step + 1)
     with writer as curves:
         for batch in tqdm(loader, "training", schedule.steps, initial=state.step, disable=hidden):
             # Seeded anew, so that dropout is the same after resuming.
             torch.manual_seed((schedule.seed * schedule.steps + state.step) * count + rank)
+            moved = {name: values.to(device, non_blocking=True) for name, values in batch.items()}
             with torch.autocast(device.type, torch.bfloat16, enabled=on_gpu):
-                terms = objective({name: values.to(device) for name, values in batch.items()})
+                terms = objective(moved)
             state.descend(torch.stack(list(terms.values())).sum())
             if curves is None:
                 continue
@@ -92,6 +89,22 @@ def fit(task: Task[Network], schedule: Schedule, folder: Path) -> Network:
                 state.checkpoint(task.record).save(folder)
                 _report(task.validate(state.average), curves, state.step, schedule.steps)
     return state.average
+
+
+def _loader(batches: "_BatchByStep", first_step: int, on_gpu: bool) -> DataLoader[Any]:
+    steps = range(first_step, len(batches))
+    if not on_gpu:  # other processes would only take cores from the network
+        return DataLoader(batches, batch_size=None, sampler=steps)
+    spare_cores = usable_cores() // torch.cuda.device_count() - 1
+    return DataLoader(
+        batches,
+        batch_size=None,
+        sampler=steps,
+        num_workers=min(max(1, spare_cores), _MOST_LOADERS),
+        pin_memory=True,
+        worker_init_fn=lambda _: cv2.setNumThreads(0),
+        multiprocessing_context="fork",  # the workers share the mapped data
+    )
 
 
 def _report(scores: dict[str, float], curves: SummaryWriter, step: int, steps: int) -> None:
@@ -117,6 +130,9 @@ class _BatchByStep(Dataset[Mapping[str, Array]]):
 
     def __init__(self, batches: Batches, schedule: Schedule, rank: int, count: int) -> None:
         self._batches, self._schedule, self._rank, self._count = batches, schedule, rank, count
+
+    def __len__(self) -> int:
+        return self._schedule.steps
 
     def __getitem__(self, step: int) -> Mapping[str, Array]:
         size = self._schedule.batch_size

@@ -96,6 +96,9 @@ class DetectorRecipe(_BoxRecipe):
     distilled_share: float = setting(
         0.0, "The share of `fast`'s views on which it also imitates `accurate`.", (0, 1)
     )
+    blends: int = setting(
+        0, "For each view, `fast` also sees this many blends that `accurate` labels.", (0, 16)
+    )
     object_weight: float = setting(1.6, "The weight of the held objects' losses.", (0, 100))
 
 
