@@ -11,7 +11,7 @@ from emag_ros.learning.detection.augment.example import Example
 from emag_ros.learning.detection.coco import coco_text, read_coco
 from emag_ros.learning.detection.rendered import render_stills
 from emag_ros.learning.detection.stills import LEFT_HAND, UNSIDED_HAND
-from emag_ros.perception.shipped import detector_path, float_detector_path
+from emag_ros.perception.shipped import detector_path
 from emag_ros.sample import Scene
 
 torch = pytest.importorskip("torch")
@@ -46,13 +46,13 @@ def test_fitting_the_targets_decodes_to_the_boxes():
     assert hands[5] > 0.9
 
 
-@pytest.mark.parametrize(("start", "distilled"), [("default", 0.5), ("accurate", 0)])
+@pytest.mark.parametrize(("start", "blends"), [("default", 1), ("accurate", 0)])
 def test_fine_tuning_a_shipped_detector_gives_a_model_that_runs(
-    labels, sample, tmp_path, start, distilled
+    labels, sample, tmp_path, start, blends
 ):
     run, model = tmp_path / "run", tmp_path / "mine.onnx"
     settings = ["--set=steps=3", "--set=batch_size=4", "--set=rendered_share=0.2"]
-    settings.append(f"--set=distilled_share={distilled}")
+    settings.append(f"--set=blends={blends}")
     emag_here(
         "train", "detector", labels, "--val", labels, "--from", start, "--out", run, *settings
     )
@@ -72,27 +72,6 @@ def test_fine_tuning_a_shipped_detector_gives_a_model_that_runs(
     )
     rows = json.loads((tmp_path / "scores" / "results.json").read_text())["tables"][str(labels)]
     assert min(row["hand F1"] for row in rows.values()) > 0.8
-
-
-def test_the_teacher_softens_a_missing_label_and_one_on_nothing(sample):
-    from emag_ros.learning.detection import heatmaps
-    from emag_ros.learning.detection.distillation import Distillation
-    from emag_ros.learning.detection.fast import FastNetwork
-    from emag_ros.learning.training.weights import load_weights
-
-    student = FastNetwork().eval()
-    load_weights(student, float_detector_path("fast"), "detector")
-    distillation = Distillation(student, float_detector_path("accurate"), 1, bfloat16=False)
-
-    def loss_over_untaught(image, boxes):
-        arrays = heatmaps.encode(Example(image, boxes, np.arange(len(boxes))), student.stride)
-        batch = {name: torch.tensor(a[None]) for name, a in {"image": image, **arrays}.items()}
-        untaught = heatmaps.losses(student.maps(batch["image"]), batch)["hand"]
-        return distillation.losses(student, batch, 1)["hand"] / untaught
-
-    image, boxes = sample[0].image[16:], sample[0].hand_boxes - (0, 16, 0, 16)
-    assert loss_over_untaught(image, boxes[:0]) < 0.3
-    assert loss_over_untaught(np.full_like(image, 100), boxes) < 0.3
 
 
 def test_a_hand_of_unknown_side_teaches_nothing_about_the_side():
