@@ -1,5 +1,6 @@
 """Turns a stream of frames into Observations."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,6 +30,8 @@ _PICTURE_AREA, _PICTURE_MULTIPLE = 256 * 256, 32
 _REPEAT_FRACTION_OF_CHANGE = 0.25
 _LARGEST_REPEAT_CHANGE = 1.0  # mean grey levels
 
+_NOTHING = Detections((), ())
+
 
 @dataclass(frozen=True)
 class DetectedFrame:
@@ -40,6 +43,7 @@ class DetectedFrame:
     grey: Array  # the thumbnail
     blind: bool
     found: Detections
+    flow: Array | None = None  # from the last frame that was no repeat, if a helper measured it
 
 
 class Perception:
@@ -68,24 +72,40 @@ class Perception:
         self._clock.reset()
         self._freeze.reset()
 
-    def update(self, image: Array, stamp: float) -> Observation | None:
-        """Observe a BGR frame. None when it is skipped: its stamp is repeated or out of order."""
-        return self.observe(self.detect(image), stamp)
+    def update(
+        self, image: Array, stamp: float, helper: Executor | None = None
+    ) -> Observation | None:
+        """Observe a BGR frame. None when it is skipped: its stamp is repeated or out of order.
+
+        A `helper` thread measures the flow while the detector runs, with the same result.
+        """
+        frame, small = self._shrink(image)
+        flow = None
+        if helper and self._previous and self._previous[0].view == frame.view:
+            flow = helper.submit(self._flow.arrivals, self._previous[0].grey, frame.grey)
+        found = self.detector.detect(small, frame.view)
+        return self.observe(
+            replace(frame, found=found, flow=flow.result() if flow else None), stamp
+        )
 
     def detect(self, image: Array, found: Detections | None = None) -> DetectedFrame:
         """The first half of `update`. It keeps no state, so threads may run it ahead.
 
         `found` stands in for the detector, with boxes normalised to the source image.
         """
+        frame, small = self._shrink(image)
+        return replace(frame, found=found or self.detector.detect(small, frame.view))
+
+    def _shrink(self, image: Array) -> tuple[DetectedFrame, Array]:
+        """The frame with nothing found in it yet, and the picture that the detector wants."""
         _check_image(image)
         view = view_of(image.shape[1], image.shape[0], self.mounting)
         small = self.detector.shrink(image)
         size = working_size(view.width, view.height, _PICTURE_AREA, _PICTURE_MULTIPLE)
         picture = small if small.shape[1::-1] == size else resize(image, size)
-        found = found or self.detector.detect(small, view)
         thumbnail = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         grey = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY)
-        return DetectedFrame(view, picture, thumbnail, grey, is_blind(grey), found)
+        return DetectedFrame(view, picture, thumbnail, grey, is_blind(grey), _NOTHING), small
 
     def observe(self, detected: DetectedFrame, stamp: float) -> Observation | None:
         """The second half of `update`, which takes the frames in order."""
@@ -138,7 +158,8 @@ class Perception:
         if before is None:
             tracks = self.tracker.update(detected.found.hands, now)
         else:
-            flow = self._flow.arrivals(before, detected.grey)
+            if (flow := detected.flow) is None:
+                flow = self._flow.arrivals(before, detected.grey)
             tracks = self.tracker.update(detected.found.hands, now, lambda box: _carried(box, flow))
             boxes = [track.box for track in tracks if track]
             homography = estimate_homography(before, detected.grey, flow, boxes)

@@ -1,5 +1,6 @@
 """The preprocess node: images in, observations out."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from std_srvs.srv import Trigger
@@ -39,13 +40,14 @@ class PreprocessNode(EmagNode[PreprocessSettings]):
     def connect(self) -> None:
         """Subscribe to the camera."""
         self._perception.reset()
+        self._helper = self.while_active.enter_context(ThreadPoolExecutor(1))
         CameraFeed(self, self.settings.image_topic, self._on_frame)
         self._debug_image.connect()
         service = self.create_service(Trigger, "reset", self._on_reset)
         self.while_active.callback(self.destroy_service, service)
 
     def _on_frame(self, header: Any, image: Array, began: float) -> None:
-        observation = self._perception.update(image, seconds(header.stamp))
+        observation = self._perception.update(image, seconds(header.stamp), self._helper)
         if observation is None:
             self.diagnostics.count("skipped")
             return

@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+
 import cv2
 import numpy as np
 import pytest
@@ -33,6 +36,22 @@ def test_flow_is_in_source_pixels_a_second(sample, interval):
     observation = second_observation(sample[0].image, warped(sample[0].image, shift), interval)
     assert np.median(observation.flow, axis=(0, 1)) * interval == pytest.approx([6, -3], abs=0.2)
     assert corner_error(observation.homography, shift, np.array(SIZE)) < 0.75
+
+
+def test_a_helper_thread_changes_no_observation(sample):
+    images = [sample[index].image for index in (0, 2, 4, 4, 6, 8, 10, 12, 14, 16)]
+    images[6:8] = [np.ascontiguousarray(image[:, :200]) for image in images[6:8]]
+    stamps = np.array([0, 1, 2, 3, 4, 4, 5, 6, 7, 8]) / RATE
+    alone, helped = Perception(), Perception()
+    flows = 0
+    with ThreadPoolExecutor(1) as helper:
+        for image, stamp in zip(images, stamps, strict=True):
+            wanted, got = alone.update(image, stamp), helped.update(image, stamp, helper)
+            assert (wanted is None) == (got is None)
+            if wanted:
+                np.testing.assert_equal(asdict(got), asdict(wanted))
+                flows += wanted.flow is not None
+    assert flows == 5
 
 
 @pytest.mark.parametrize("kind", ["black", "saturated", "blurred", "noise", "cut"])
