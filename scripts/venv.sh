@@ -28,8 +28,6 @@ forget_sourced_ros() {
 ros_obstacle() {
     if [[ $(uname -sm) != "Linux x86_64" ]]; then
         echo "its wheels are for Linux x86_64"
-    elif ! "$venv/bin/python" -c 'import sys; sys.exit(sys.version_info >= (3, 14))'; then
-        echo "its wheels are for Python 3.10 to 3.13"
     elif ! command -v "${CXX:-c++}" >/dev/null || ! command -v make >/dev/null; then
         echo "compiling the messages needs a C++ compiler and make"
     fi
@@ -43,12 +41,24 @@ fingerprint() {
 # is_current PART FINGERPRINT: was that part of .venv installed from the same files?
 is_current() { [[ -f $venv/$1.stamp && $(<"$venv/$1.stamp") == "$2" ]]; }
 
+# Prints the path of PYTHON, or else of the first usual interpreter that our libraries are built for.
+find_python() (
+    local python pinned
+    pinned=$(<"$root/.python-version")
+    [[ -n ${PYTHON:-} ]] || cd "$root" # where pyenv reads that file
+    for python in ${PYTHON:+"$PYTHON"} "python$pinned" python3; do
+        "$python" -c 'import sys; assert (3, 10) <= sys.version_info < (3, 15); print(sys.executable)' \
+            2>/dev/null && return
+        [[ -z ${PYTHON:-} ]] || break
+    done
+    say "Python 3.10 to 3.14 is needed, as ONNX Runtime and ROS have no later builds;" \
+        "install Python $pinned, or name one in PYTHON"
+    return 1
+)
+
 create_venv() {
-    local python=${PYTHON:-python3}
-    if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))'; then
-        say "Python 3.10 or newer is needed; name one in PYTHON"
-        exit 1
-    fi
+    local python
+    python=$(find_python) || exit
     "$python" -m venv --clear "$venv" >&2
 }
 

@@ -31,7 +31,7 @@ class QuantisationError(EmagError):
 def quantise(source: Path, path: Path, stills: Sequence[Still]) -> None:
     """Write the model in `source` to `path` as INT8, unless that makes it worse on `stills`."""
     original = Detector(OnnxModel(source, "detector", "cpu"))
-    order = np.random.default_rng(0).permutation(len(stills))
+    order = np.random.default_rng(0).permutation(len(stills)).tolist()
     images = [original.shrink(stills[index].read()) for index in order[:_CALIBRATION_STILLS]]
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -39,8 +39,8 @@ def score_tracking(footage: Footage, reference: Path) -> dict[str, Figure | floa
         "keyframes": len(boxes),
         "hand F1": 2 * hits.sum() / (has_box.sum() + np.isfinite(truth[..., 0]).sum()),
         "keyframes without hands": int(is_empty.sum()),
-        "of those, with a box": has_box[is_empty].any(axis=1).sum() / max(is_empty.sum(), 1),
-        "boxes on the wrong side": (swaps & ~hits).sum() / max(has_box.sum(), 1),
+        "of those, with a box": has_box[is_empty].any(axis=1).sum() / max(int(is_empty.sum()), 1),
+        "boxes on the wrong side": (swaps & ~hits).sum() / max(int(has_box.sum()), 1),
         "frames with a box": float(is_seen(hand_boxes(footage.totals)).any(axis=1).mean()),
         **steadiness(hand_boxes(footage.totals), footage.times, footage.oldest),
     }
@@ -62,5 +62,5 @@ def steadiness(hands: Array, times: Array, oldest: Array) -> dict[str, float]:
     for side in range(2):
         valid = np.flatnonzero(hands[:, side, PRESENT])
         brief = (np.diff(times[valid]) <= _LONGEST_DROP_OUT) & (np.diff(oldest[valid]) == 0)
-        drop_outs += (brief & (np.diff(valid) > 1)).sum()
+        drop_outs += int((brief & (np.diff(valid) > 1)).sum())
     return {"side swaps a minute": swaps / minutes, "drop-outs a minute": drop_outs / minutes}
