@@ -1,4 +1,4 @@
-# `emag train forecaster` for hours of footage. The inputs that it leaves out cost time, and only help it to memorise.
+# The shipped forecaster. The inputs that it leaves out cost time, and only help it to memorise.
 without: [objects, appearance, scene_flow]
 steps: 4000
 box_noise: 0.04
