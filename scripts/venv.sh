@@ -43,13 +43,16 @@ is_current() { [[ -f $venv/$1.stamp && $(<"$venv/$1.stamp") == "$2" ]]; }
 
 # Prints the path of PYTHON, or else of the first usual interpreter that our libraries are built for.
 find_python() (
-    local python pinned
     pinned=$(<"$root/.python-version")
-    [[ -n ${PYTHON:-} ]] || cd "$root" # where pyenv reads that file
-    for python in ${PYTHON:+"$PYTHON"} "python$pinned" python3; do
+    if [[ -n ${PYTHON:-} ]]; then
+        candidates=("$PYTHON")
+    else
+        candidates=("python$pinned" python3)
+        cd "$root" # where pyenv reads that file
+    fi
+    for python in "${candidates[@]}"; do
         "$python" -c 'import sys; assert (3, 10) <= sys.version_info < (3, 15); print(sys.executable)' \
             2>/dev/null && return
-        [[ -z ${PYTHON:-} ]] || break
     done
     say "Python 3.10 to 3.14 is needed, as ONNX Runtime and ROS have no later builds;" \
         "install Python $pinned, or name one in PYTHON"
