@@ -1,5 +1,6 @@
 """Training batches for the detectors, read from disk as they are needed."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -67,17 +68,29 @@ class DetectorBatches:
         ]
 
     def __call__(self, rng: Random, examples: range) -> dict[str, Array]:
-        size = self._sizes[rng.integers(len(self._sizes))]
+        """Views, their targets, the scenes that they show, and the number of that set of scenes."""
+        recipe = self._recipe
+        step, rank = divmod(examples.start, recipe.batch_size)
+        number = step % math.ceil(recipe.steps / recipe.showings)
+        # The same number gives the same scenes, so that they need not be stored.
+        staging = np.random.default_rng([recipe.seed, number, rank, 1])
+        size = self._sizes[staging.integers(len(self._sizes))]
         views = []
         for _ in examples:
-            view = self.view(size, rng)
-            views.append({"image": view.image, **heatmaps.encode(view, self._stride)})
-        return {name: np.stack([view[name] for view in views]) for name in views[0]}
+            scene = self._compose(size, staging)
+            view = self._dress(scene, rng)
+            targets = heatmaps.encode(view, self._stride)
+            views.append({"image": view.image, "scene": scene.image, **targets})
+        batch = {name: np.stack([view[name] for view in views]) for name in views[0]}
+        return {**batch, "number": np.array(number)}
 
     def view(self, size: tuple[int, int], rng: Random) -> Example:
         """One random view, of this width and height."""
+        return self._dress(self._compose(size, rng), rng)
+
+    def _dress(self, view: Example, rng: Random) -> Example:
+        """Change colours, shadows and light. Nothing moves."""
         recipe = self._recipe
-        view = self._compose(size, rng)
         # A mask guessed from colour is rough, so it is used less.
         if rng.random() < recipe.recoloured_share * (0.4 if view.mask is None else 1):
             view = recolouring.recolour(view, self._texture(view, rng), rng)

@@ -25,8 +25,6 @@ CANDIDATES = 4  # of hands and of objects, a frame
 _PEAK_WIDTH = 0.16  # a peak's deviation, as a share of the box's side
 _LEAST_SHOWN = 0.4  # of a box that a view cuts; less is neither taught as a hand nor as none
 _TYPICAL_REACH = 3.0  # cells from a centre to a box's edge when the network says 0
-_TYPICAL_PEAK = 5.0  # the sum of the heat round a usual hand
-_LEAST_HEAT = 0.15  # of a cell whose box a teacher is believed about
 
 
 def encode(example: Example, stride: int) -> dict[str, Array]:
@@ -68,21 +66,6 @@ def encode(example: Example, stride: int) -> dict[str, Array]:
         "side_known": side_known,
         "boxes": box_targets,
         "box_weights": box_weights,
-    }
-
-
-def imitating(maps: Tensor) -> dict[str, Tensor]:
-    """A batch's targets, as `encode` gives them, that ask for a teacher's maps."""
-    heat, is_right = maps[:, :3].sigmoid(), maps[:, SIDE].sigmoid()
-    found = functional.threshold(heat[:, ::OBJECT], _LEAST_HEAT, 0)  # wearer's hand, object
-    return {
-        "heat": heat,
-        "counted": torch.ones_like(heat),
-        "is_right": is_right,
-        "side_known": torch.ones_like(is_right),
-        "boxes": torch.stack([_boxes(maps[:, HAND_BOX]), _boxes(maps[:, OBJECT_BOX])], 1),
-        # A usual peak's weights then add up to 1, as a label's do.
-        "box_weights": 2 * found / (found.sum((2, 3), keepdim=True) + _TYPICAL_PEAK),
     }
 
 

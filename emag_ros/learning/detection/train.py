@@ -68,9 +68,9 @@ def train_detector(
     }
 
     distillation = None
-    if recipe.distilled_share or recipe.blends:
+    if recipe.distil:
         if not isinstance(network, FastNetwork):
-            raise EmagError("distilled_share and blends are for fast: accurate is its teacher")
+            raise EmagError("distil is for fast: accurate is its teacher")
         teacher = float_detector_path("accurate")
         distillation = Distillation(network, teacher, recipe)
         record["teacher"] = digest(teacher)

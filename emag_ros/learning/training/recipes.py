@@ -93,11 +93,9 @@ class DetectorRecipe(_BoxRecipe):
     backbone_rate: float = setting(
         0.05, "`accurate`'s backbone has this share of the rate.", (0, 1)
     )
-    distilled_share: float = setting(
-        0.0, "The share of `fast`'s views on which it also imitates `accurate`.", (0, 1)
-    )
-    blends: int = setting(
-        0, "For each view, `fast` also sees this many blends that `accurate` labels.", (0, 16)
+    distil: bool = setting(False, "`fast` also imitates what `accurate` sees in each scene.")
+    showings: int = setting(
+        1, "How often each scene is shown, in new colours. `accurate` sees it once.", (1, 100)
     )
     object_weight: float = setting(1.6, "The weight of the held objects' losses.", (0, 100))
 

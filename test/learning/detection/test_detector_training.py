@@ -10,7 +10,8 @@ from emag_ros.core.boxes import iou
 from emag_ros.learning.detection.augment.example import Example
 from emag_ros.learning.detection.coco import coco_text, read_coco
 from emag_ros.learning.detection.rendered import render_stills
-from emag_ros.learning.detection.stills import LEFT_HAND, UNSIDED_HAND
+from emag_ros.learning.detection.stills import LEFT_HAND, UNSIDED_HAND, TrainingData
+from emag_ros.learning.training.recipes import DetectorRecipe
 from emag_ros.perception.shipped import detector_path
 from emag_ros.sample import Scene
 
@@ -46,13 +47,28 @@ def test_fitting_the_targets_decodes_to_the_boxes():
     assert hands[5] > 0.9
 
 
-@pytest.mark.parametrize(("start", "blends"), [("default", 1), ("accurate", 0)])
+def test_scenes_come_round_again_in_new_colours(labels):
+    from emag_ros.learning.detection.batches import DetectorBatches
+
+    recipe = DetectorRecipe(steps=6, batch_size=4, showings=2)
+    batches = DetectorBatches(TrainingData([read_coco(labels)]), [1], recipe, 32, 8)
+    first, second, again, other_process = (
+        batches(np.random.default_rng(start), range(start, start + 4, 2)) for start in (0, 4, 12, 1)
+    )
+    for name in first:
+        assert np.array_equal(first[name], again[name]) == (name != "image")
+    assert first["number"] != second["number"]
+    assert not np.array_equal(first["scene"], second["scene"])
+    assert not np.array_equal(first["scene"], other_process["scene"])
+
+
+@pytest.mark.parametrize(("start", "distil"), [("default", True), ("accurate", False)])
 def test_fine_tuning_a_shipped_detector_gives_a_model_that_runs(
-    labels, sample, tmp_path, start, blends
+    labels, sample, tmp_path, start, distil
 ):
     run, model = tmp_path / "run", tmp_path / "mine.onnx"
     settings = ["--set=steps=3", "--set=batch_size=4", "--set=rendered_share=0.2"]
-    settings.append(f"--set=blends={blends}")
+    settings += [f"--set=distil={distil}", "--set=showings=2"]
     emag_here(
         "train", "detector", labels, "--val", labels, "--from", start, "--out", run, *settings
     )

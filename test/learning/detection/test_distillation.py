@@ -4,7 +4,6 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from emag_ros.learning.detection import heatmaps  # noqa: E402
-from emag_ros.learning.detection.augment.blending import blend  # noqa: E402
 from emag_ros.learning.detection.augment.example import Example  # noqa: E402
 from emag_ros.learning.detection.distillation import Distillation  # noqa: E402
 from emag_ros.learning.detection.fast import FastNetwork  # noqa: E402
@@ -21,56 +20,37 @@ def student():
 
 
 @pytest.fixture
+def distillation(student):
+    return Distillation(student, float_detector_path("accurate"), DetectorRecipe(showings=2))
+
+
+@pytest.fixture
 def view(sample):
     return sample[0].image[16:], sample[0].hand_boxes - (0, 16, 0, 16)
 
 
-def batch_of(image, boxes):
-    arrays = heatmaps.encode(Example(image, boxes, np.arange(len(boxes))), FastNetwork.stride)
-    return {name: torch.tensor(array[None]) for name, array in {"image": image, **arrays}.items()}
+def batch_of(image, boxes, scene, number):
+    targets = heatmaps.encode(Example(image, boxes, np.arange(len(boxes))), FastNetwork.stride)
+    arrays = {"image": image, "scene": scene, **targets}
+    batch = {name: torch.tensor(array[None]) for name, array in arrays.items()}
+    return {**batch, "number": torch.tensor(number)}
 
 
-def taught(student, batch, **settings):
-    torch.manual_seed(0)
-    teacher = float_detector_path("accurate")
-    return Distillation(student, teacher, DetectorRecipe(**settings)).losses(student, batch)
-
-
-def test_the_teacher_softens_a_missing_label_and_one_on_nothing(student, view):
+def test_the_teacher_softens_a_missing_label_and_one_on_nothing(student, distillation, view):
     image, boxes = view
-    for batch in batch_of(image, boxes[:0]), batch_of(np.full_like(image, 100), boxes):
+    blank = np.full_like(image, 100)
+    for batch in batch_of(image, boxes[:0], image, 0), batch_of(blank, boxes, blank, 1):
         untaught = heatmaps.losses(student.maps(batch["image"]), batch)["hand"]
-        assert taught(student, batch, distilled_share=1)["hand"] < 0.3 * untaught
+        assert distillation.losses(student, batch)["hand"] < 0.3 * untaught
 
 
-def test_blends_are_labelled_by_the_teacher_alone(student, view):
+def test_the_teacher_sees_a_scene_once_and_never_the_view(student, distillation, view):
     image, boxes = view
-    right, wrong = (batch_of(image, labelled) for labelled in (boxes, boxes[::-1]))
+    blank = np.full_like(image, 100)
 
-    def cost_of_swapped_sides(blends):
-        losses = [taught(student, batch, blends=blends)["side"] for batch in (wrong, right)]
-        return (losses[0] - losses[1]).item()
+    def loss(scene, number):
+        return distillation.losses(student, batch_of(image, boxes, scene, number))["hand"].item()
 
-    assert cost_of_swapped_sides(3) == pytest.approx(cost_of_swapped_sides(0) / 4, rel=0.01)
-    assert cost_of_swapped_sides(0) > 1
-
-
-def test_a_network_that_imitates_itself_has_nothing_to_learn(student, view):
-    maps = student.maps(torch.tensor(view[0][None])).detach().requires_grad_()
-    targets = heatmaps.imitating(maps.detach())
-    losses = heatmaps.losses(maps, targets)
-    assert targets["box_weights"][0, 0].sum() == pytest.approx(1.5, abs=0.5)  # two hands
-    assert losses["hand"] + losses["hand_box"] + losses["object_box"] < 1e-4
-    losses["side"].backward()
-    assert maps.grad.abs().max() < 1e-6
-
-
-def test_blends_mix_two_views_and_leave_grey_grey():
-    torch.manual_seed(0)
-    views = torch.tensor([40, 200], dtype=torch.uint8)[:, None, None, None].expand(2, 32, 48, 3)
-    blends = blend(views, 64).int()
-    assert blends.shape == (64, 32, 48, 3)
-    assert blends.min() >= 39
-    assert blends.max() <= 200
-    assert (blends.amax(3) - blends.amin(3)).max() <= 1
-    assert 10 < (blends.amax((1, 2, 3)) - blends.amin((1, 2, 3)) > 100).sum() < 40
+    agreeing = loss(image, 0)
+    assert loss(blank, 1) > 2 * agreeing
+    assert loss(blank, 0) == agreeing
