@@ -1,8 +1,8 @@
 """Teaches `fast` what `accurate` sees in the same scenes: its features, and its doubts.
 
 Boxes say little about most of a picture, and the teacher's features also tell a shoe or a mop from
-a hand. It sees each scene before it is recoloured and relit, so the student learns to see through
-gloves and poor light, and one answer serves every showing.
+a hand. It sees each scene before it is recoloured and relit, so that the student is asked for the
+same answer in any colours and light, and one answer serves every showing.
 """
 
 from pathlib import Path
@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from emag_ros.learning.detection import heatmaps
 from emag_ros.learning.detection.accurate import WIDTH, AccurateNetwork
-from emag_ros.learning.detection.fast import SCENE_WIDTH, FastNetwork
+from emag_ros.learning.detection.fast import CONTEXT_WIDTH, FastNetwork
 from emag_ros.learning.detection.layers import conv_block
 from emag_ros.learning.training.checkpoints import TRAINING_ONLY
 from emag_ros.learning.training.recipes import DetectorRecipe
@@ -34,7 +34,7 @@ class Distillation:
         self._answers: dict[int, tuple[Tensor, Tensor]] = {}
         student.add_module(
             TRAINING_ONLY,
-            nn.Sequential(conv_block(SCENE_WIDTH, 256), nn.Conv2d(256, WIDTH, 1)),
+            nn.Sequential(conv_block(CONTEXT_WIDTH, 256), nn.Conv2d(256, WIDTH, 1)),
         )
 
     def losses(self, student: FastNetwork, batch: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -46,7 +46,7 @@ class Distillation:
         heat = batch["heat"].clone()
         heat[:, heatmaps.WEARER].lerp_(teachers_heat.to(heat), _TEACHERS_SAY)
 
-        context, maps = student.scene_and_maps(batch["image"])
+        context, maps = student.context_and_maps(batch["image"])
         with torch.autocast("cpu", torch.bfloat16, enabled=recipe.bfloat16):
             guessed = student.get_submodule(TRAINING_ONLY)(context).permute(0, 2, 3, 1).float()
         wanted = features.to(guessed) / _STEPS_A_DEVIATION

@@ -12,7 +12,7 @@ from emag_ros.learning.detection import heatmaps
 from emag_ros.learning.detection.layers import conv_block, map_layer
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
-SCENE_WIDTH = 96  # the backbone's channels at a stride of 16
+CONTEXT_WIDTH = 96  # the backbone's channels at a stride of 16
 
 
 class FastNetwork(nn.Module):
@@ -34,9 +34,9 @@ class FastNetwork(nn.Module):
         self.to_8, self.to_16, self.to_32 = backbone.blocks[1:4]
 
         self.context = nn.Sequential(
-            conv_block(128, 128, 5, groups=128), conv_block(128, SCENE_WIDTH)
+            conv_block(128, 128, 5, groups=128), conv_block(128, CONTEXT_WIDTH)
         )
-        self.merge_16 = nn.Sequential(conv_block(SCENE_WIDTH, 64, 3), conv_block(64, 32))
+        self.merge_16 = nn.Sequential(conv_block(CONTEXT_WIDTH, 64, 3), conv_block(64, 32))
         self.lateral_8 = conv_block(64, 32)
         self.merge_8 = conv_block(32, 32, 3)
         self.output = map_layer(32)
@@ -54,10 +54,10 @@ class FastNetwork(nn.Module):
 
     def maps(self, image: Tensor) -> Tensor:
         """(B, H, W, 3) -> (B, heatmaps.CHANNELS, H / 8, W / 8)."""
-        return self.scene_and_maps(image)[1]
+        return self.context_and_maps(image)[1]
 
-    def scene_and_maps(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        """The features (B, SCENE_WIDTH, H / 16, W / 16) that have the whole context, and `maps`."""
+    def context_and_maps(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        """Features (B, CONTEXT_WIDTH, H / 16, W / 16) that see the whole picture, and `maps`."""
         # The root lifts shadows; standardising each colour takes out exposure and white balance.
         pixels = image.float().permute(0, 3, 1, 2).sqrt()
         pixels = functional.instance_norm(pixels, eps=0.25)
@@ -66,9 +66,9 @@ class FastNetwork(nn.Module):
         with torch.autocast("cpu", torch.bfloat16) if self._bfloat16 else nullcontext():
             at_8 = self.to_8(self.stem[1:](self._first_layer(pixels)))
             at_16 = self.to_16(at_8)
-            scene = at_16 + _doubled(self.context(self.to_32(at_16)))
-            at_8 = self.merge_8(self.lateral_8(at_8) + _doubled(self.merge_16(scene)))
-        return scene, self.output(at_8.float())
+            context = at_16 + _doubled(self.context(self.to_32(at_16)))
+            at_8 = self.merge_8(self.lateral_8(at_8) + _doubled(self.merge_16(context)))
+        return context, self.output(at_8.float())
 
     def _first_layer(self, pixels: Tensor) -> Tensor:
         """Convolve BGR pixels with the backbone's first kernels, which are for RGB."""
