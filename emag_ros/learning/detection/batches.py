@@ -9,7 +9,7 @@ import numpy as np
 
 from emag_ros.core.arrays import Array
 from emag_ros.learning.detection import heatmaps
-from emag_ros.learning.detection.augment import framing, lighting, pasting, recolouring
+from emag_ros.learning.detection.augment import framing, lighting, pasting, recolouring, sleeves
 from emag_ros.learning.detection.augment.example import Example, Random, window
 from emag_ros.learning.detection.stills import OTHER_HAND, Still, TrainingData
 from emag_ros.learning.training.recipes import DetectorRecipe
@@ -104,14 +104,23 @@ class DetectorBatches:
         if self._backgrounds and rng.random() < self._recipe.empty_share:
             return self._background(size, rng)
         if self._photos and rng.random() < self._recipe.photo_share:
-            view = self._photo(size, rng)
-            if self._backgrounds and rng.random() < 0.7:
-                view = pasting.paste(view, self._background(size, rng), rng)
-            return view
+            return self._from_photo(size, rng)
+        return self._from_still(size, rng)
 
+    def _from_photo(self, size: tuple[int, int], rng: Random) -> Example:
+        view = self._photo(size, rng)
+        if sleeved := self._sleeved(view, size, rng):
+            return sleeved
+        if self._backgrounds and rng.random() < 0.7:
+            return pasting.paste(view, self._background(size, rng), rng)
+        return view
+
+    def _from_still(self, size: tuple[int, int], rng: Random) -> Example:
         whole = self._draw(self._cumulative, rng)
         if rng.random() < _UPSIDE_DOWN:
             return self._opposite(whole, size, rng)
+        if sleeved := self._sleeved(whole, size, rng):
+            return sleeved
         view = framing.reframe(whole, size, self._area, rng, self._recipe.smallest_zoom)
         pasted = self._backgrounds and rng.random() < self._recipe.pasted_share
         if len(view.hands) and framing.arm_direction(whole) is not None:
@@ -125,6 +134,14 @@ class DetectorBatches:
             if not any(partner.mask[window(box)].any() for box in view.hands):
                 return replace(pasting.paste(partner, view, rng), mask=view.mask)
         return view
+
+    def _sleeved(self, source: Example, size: tuple[int, int], rng: Random) -> Example | None:
+        """For a share of the sources, those hands that can be cut out, on drawn sleeves."""
+        share = self._recipe.sleeved_share
+        if source.mask is None or not self._backgrounds or rng.random() >= share:
+            return None
+        view = sleeves.reach_into(self._background(size, rng), source, self._area, rng)
+        return view if len(view.hands) else None
 
     def _draw(self, cumulative: Array, rng: Random) -> Example:
         place = np.searchsorted(cumulative[:-1], rng.random() * cumulative[-1], "right")

@@ -80,6 +80,7 @@ class DetectorRecipe(_BoxRecipe):
     rendered_share: float = setting(0.04, "The share of views of the rendered scene.", (0, 0.9))
     recoloured_share: float = setting(0.45, "The share of views with other skin or gloves.", (0, 1))
     pasted_share: float = setting(0.3, "The share of masked stills put on a background.", (0, 1))
+    sleeved_share: float = setting(0.0, "The share of masked hands put on drawn sleeves.", (0, 1))
     empty_share: float = setting(0.04, "The share of views of a bare background.", (0, 0.9))
     photo_share: float = setting(0.12, "The share of views made from the photographs.", (0, 0.9))
     shares: tuple[float, ...] = setting(

@@ -13,7 +13,7 @@ from emag_ros.learning.detection.stills import HELD_OBJECT, OTHER_HAND, Still
 
 Random = np.random.Generator
 
-BACKGROUND, HAND, ARM = range(3)  # the values of a mask
+BACKGROUND, HAND, ARM, SLEEVE = range(4)  # the values of a mask; only a drawn sleeve is told apart
 
 _LEAST_FILL = 0.3  # of a hand's box; a mask that fills less has missed the hand
 
@@ -25,7 +25,7 @@ class Example:
     image: Array  # (H, W, 3) BGR
     boxes: Array  # (N, 4) pixels
     labels: Array  # (N,) as in `Still`
-    mask: Array | None = None  # (H, W) of BACKGROUND, HAND and ARM
+    mask: Array | None = None  # (H, W) of BACKGROUND, HAND, ARM and SLEEVE
     objects_labelled: bool = True
     others_labelled: bool = True
 

@@ -29,7 +29,8 @@ def paste(cutout: Example, scene: Example, rng: Random) -> Example:
         moved = cutout.is_wearers
     boxes = np.vstack([scene.boxes, cutout.boxes[moved]])
     labels = np.concatenate([scene.labels, cutout.labels[moved]])
-    return Example(image, boxes, labels, cutout.mask, False, scene.others_labelled)
+    mask = cutout.mask if scene.mask is None else np.where(cutout.mask, cutout.mask, scene.mask)
+    return Example(image, boxes, labels, mask, False, scene.others_labelled)
 
 
 def cast_shadow(example: Example, rng: Random) -> Example:

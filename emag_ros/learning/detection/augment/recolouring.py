@@ -10,6 +10,7 @@ from emag_ros.core.boxes import extents
 from emag_ros.learning.detection.augment.example import (
     ARM,
     HAND,
+    SLEEVE,
     Example,
     Random,
     log_uniform,
@@ -60,18 +61,19 @@ def recolour(example: Example, texture: Array, rng: Random) -> Example:
         colour = SKIN_TONES[round(position)] * np.exp(rng.normal(0, 0.05, 3)) * exposure
         paint(image, hands | arms, colour, contrast=rng.uniform(0.8, 1.3))
     else:
-        colour = _cloth_colour(rng) * exposure
+        colour = cloth_colour(rng) * exposure
         cuff = _grown(hands, side * rng.uniform(0, 0.3)) & arms
         glove = _grown(hands, side * rng.uniform(0, 0.045)) | cuff
         arms &= ~glove
         pattern = texture if rng.random() < 0.35 else None
         paint(image, glove, colour, rng.uniform(0.5, 1.4), pattern)
         if rng.random() < 0.3:  # a coated palm, or padded knuckles
-            paint(
-                image, glove & _blobs(mask.shape, side / 2, 0, rng), _cloth_colour(rng) * exposure
-            )
-    if rng.random() < 0.55:
-        cloth = colour if rng.random() < 0.3 else _cloth_colour(rng) * exposure
+            paint(image, glove & _blobs(mask.shape, side / 2, 0, rng), cloth_colour(rng) * exposure)
+    if (drawn := mask == SLEEVE).any():
+        cloth = colour if rng.random() < 0.3 else cloth_colour(rng) * exposure
+        paint(image, drawn, cloth, 1, texture if rng.random() < 0.3 else None)
+    elif rng.random() < 0.55:
+        cloth = colour if rng.random() < 0.3 else cloth_colour(rng) * exposure
         sleeve = _sleeve(hands, arms, side, rng)
         # A loose sleeve hides what is behind it, and has folds in place of that detail.
         folds = cv2.blur(texture, (5, 5))
@@ -79,7 +81,7 @@ def recolour(example: Example, texture: Array, rng: Random) -> Example:
         paint(image, sleeve, cloth, rng.uniform(0.4, 1.1), texture if rng.random() < 0.4 else folds)
     if rng.random() < 0.25:  # a watch, an earthing strap or a knitted cuff
         band = _wristband(hands, mask == ARM, side, rng)
-        paint(image, band, _cloth_colour(rng) * exposure, 1, cv2.flip(texture, 1))
+        paint(image, band, cloth_colour(rng) * exposure, 1, cv2.flip(texture, 1))
     if rng.random() < 0.7:
         decoys = _blobs(mask.shape, side * 0.7, 1.2, rng) & ~_grown(mask > 0, 3)
         paint(image, decoys, colour, rng.uniform(0.3, 1))
@@ -142,7 +144,8 @@ def _distance_from(region: Array) -> Array:
     return cv2.distanceTransform((~region).view(np.uint8), cv2.DIST_L2, 3)
 
 
-def _cloth_colour(rng: Random) -> Array:
+def cloth_colour(rng: Random) -> Array:
+    """(3,) BGR of a glove or a sleeve, under ordinary exposure."""
     kind = rng.random()
     if kind < 0.3:
         colour = np.full(3, rng.uniform(18, 60))
@@ -162,5 +165,10 @@ def _grown(region: Array, pixels: float) -> Array:
 
 def _blobs(shape: tuple[int, ...], pixels: float, rarity: float, rng: Random) -> Array:
     """Rounded patches about `pixels` wide, where smooth noise exceeds `rarity` deviations."""
+    return smooth_noise(shape, pixels, rng) > rarity
+
+
+def smooth_noise(shape: tuple[int, ...], pixels: float, rng: Random) -> Array:
+    """(H, W) with a deviation of about 1, which changes over about `pixels`."""
     noise = rng.standard_normal([int(length / max(pixels, 4)) + 2 for length in shape], np.float32)
-    return cv2.resize(noise, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC) > rarity
+    return cv2.resize(noise, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
