@@ -18,7 +18,7 @@ class DenseFlow:
         It lies on the current frame's grid, as the hands' boxes do.
         """
         self._dis.setFinestScale(0)  # DIS changes this itself for a very narrow picture
-        backward: Array = self._dis.calc(current, previous, None)  # type: ignore[call-overload]
+        backward: Array = self._dis.calc(current, previous, None)
         return -backward
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from emag_ros.core.boxes import areas, centres, extents
 from emag_ros.core.errors import EmagError
 from emag_ros.learning.detection.stills import HELD_OBJECT, OTHER_HAND, Still
 
-Random = np.random.Generator
+Random: TypeAlias = np.random.Generator
 
 BACKGROUND, HAND, ARM, SLEEVE = range(4)  # the values of a mask; only a drawn sleeve is told apart
 

@@ -35,7 +35,7 @@ def reach_into(scene: Example, source: Example, area: int, rng: Random) -> Examp
     """Paste over `scene`, on sleeves, those hands of `source` that its mask shows whole."""
     side = log_uniform(rng, *_HAND_SIDES) * math.sqrt(area)
     colour, mirrored = cloth_colour(rng), rng.random() < 0.5
-    for index in rng.permutation(np.flatnonzero(source.is_wearers)):
+    for index in rng.permutation(np.flatnonzero(source.is_wearers)).tolist():
         hand = _cut_out(source, index)
         if _is_cut_by_edge(hand) or (direction := _wrist_direction(hand)) is None:
             continue
