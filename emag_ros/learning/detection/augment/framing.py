@@ -57,11 +57,14 @@ def reframe(
     linear = rotation(math.radians(degrees)) * scale
     if rng.random() < 0.5:
         linear[0] *= -1
-        labels = example.labels
-        swapped = np.where(labels <= RIGHT_HAND, LEFT_HAND + RIGHT_HAND - labels, labels)
-        example = replace(example, labels=swapped)
+        example = replace(example, labels=sides_swapped(example.labels))
     fill = rng.uniform(0, 1) * np.array(cv2.mean(example.image)[:3])
     return example.warped(linear, np.array(size) / 2 - linear @ target, size, fill)
+
+
+def sides_swapped(labels: Array) -> Array:
+    """The labels of a mirrored picture."""
+    return np.where(labels <= RIGHT_HAND, LEFT_HAND + RIGHT_HAND - labels, labels)
 
 
 def clear_rows(boxes: Array, labels: Array) -> float:

@@ -105,9 +105,13 @@ def paint(
     shade = cv2.pow(relative_light(image), contrast)
     if pattern is not None:
         shade *= np.sqrt(relative_light(pattern))
-    painted = cv2.merge([cv2.convertScaleAbs(shade, alpha=level) for level in colour.tolist()])
     cover = cv2.GaussianBlur(inside.astype(np.float32), (3, 3), 0.6)
-    image[part] = cv2.blendLinear(painted, image[part], cover, 1 - cover)
+    image[part] = cv2.blendLinear(tinted(shade, colour), image[part], cover, 1 - cover)
+
+
+def tinted(shade: Array, colour: Array) -> Array:
+    """(H, W, 3) BGR bytes, which have this colour where `shade` (H, W) is 1."""
+    return cv2.merge([cv2.convertScaleAbs(shade, alpha=level) for level in colour.tolist()])
 
 
 def hand_mask(example: Example) -> Array:

@@ -22,9 +22,10 @@ from emag_ros.learning.detection.augment.example import (
     rotation,
     window,
 )
+from emag_ros.learning.detection.augment.framing import sides_swapped
 from emag_ros.learning.detection.augment.pasting import paste
-from emag_ros.learning.detection.augment.recolouring import cloth_colour, smooth_noise
-from emag_ros.learning.detection.stills import LEFT_HAND, RIGHT_HAND, UNSIDED_HAND
+from emag_ros.learning.detection.augment.recolouring import cloth_colour, smooth_noise, tinted
+from emag_ros.learning.detection.stills import LEFT_HAND, RIGHT_HAND
 
 _HAND_SIDES = (0.13, 0.45)  # over the root of a whole frame's area
 _WRIST = 0.35  # of a hand's side: how much of its own arm is cut out with it
@@ -77,10 +78,8 @@ def _placed(
     hand: Example, direction: Array, size: tuple[int, int], side: float, mirrored: bool, rng: Random
 ) -> tuple[Example, Array]:
     """The hand anywhere in a view, turned so that its arm leaves by its side, and its direction."""
-    label = int(hand.labels[0])
-    if mirrored and label != UNSIDED_HAND:
-        label = LEFT_HAND + RIGHT_HAND - label
-    outward = {LEFT_HAND: -1, RIGHT_HAND: 1}.get(label) or rng.choice([-1, 1])
+    labels = sides_swapped(hand.labels) if mirrored else hand.labels
+    outward = {LEFT_HAND: -1, RIGHT_HAND: 1}.get(labels[0]) or rng.choice([-1, 1])
     middle = np.array([0.5 + outward * rng.uniform(-0.2, 0.4), rng.uniform(0.06, 0.8)]) * size
     lean = outward * rng.uniform(-0.1, 1.35)  # radians from straight down
     flip = np.diag([-1 if mirrored else 1, 1])
@@ -88,7 +87,7 @@ def _placed(
     turn = rotation(math.pi / 2 - lean - math.atan2(y, x))
     linear = turn @ flip * side / math.sqrt(areas(hand.boxes[0]))
     placed = hand.warped(linear, middle - linear @ centres(hand.boxes[0]), size, np.zeros(3))
-    return replace(placed, labels=np.array([label])), linear @ direction
+    return replace(placed, labels=labels), linear @ direction
 
 
 def _sleeved(hand: Example, direction: Array, colour: Array, rng: Random) -> Example:
@@ -110,6 +109,5 @@ def _sleeved(hand: Example, direction: Array, colour: Array, rng: Random) -> Exa
     folds = np.abs(np.sin(along * rng.uniform(1, 5) + across * rng.normal(0, 2) + ripple))
     weave = smooth_noise(hand.mask.shape, 4, rng)
     shade = (0.45 + 0.65 * roundness) * (1 + rng.uniform(0.1, 0.6) * (folds - 0.6) + 0.04 * weave)
-    cloth = cv2.merge([cv2.convertScaleAbs(shade, alpha=level) for level in colour.tolist()])
-    image = np.where(sleeve[..., None], cloth, hand.image)
+    image = np.where(sleeve[..., None], tinted(shade, colour), hand.image)
     return replace(hand, image=image, mask=np.where(sleeve, SLEEVE, hand.mask).astype(np.uint8))
