@@ -23,7 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--reference", type=Path, help="take the boxes from this folder's .npz files"
     )
     parser.add_argument(
-        "--student", default="fast", help="the frames that this detector gets wrong count for more"
+        "--student",
+        help="the frames that this detector gets wrong count for more (default: fast, or none with"
+        " --reference)",
     )
     shared.add_overwrite(parser)
     parser.set_defaults(run=run)
@@ -39,19 +41,18 @@ def run(options: argparse.Namespace) -> None:
     clips = find_clips(options.inputs, options.split)
     shared.use_own_threads()
     labeller: label.Labeller
-    student = None
+    student = options.student or (None if options.reference else "fast")
     if options.reference:
         labeller = label.ReferenceLabeller(options.reference)
     else:
         labeller = TeacherLabeller(load_teacher(options.teacher), options.rate, options.mounting)
-        student = finder(load_teacher(options.student))
     count = label.label(
         clips,
         labeller,
         options.out,
         options.topic,
         options.fps,
-        student,
+        finder(load_teacher(student)) if student else None,
         overwrite=options.overwrite,
     )
     print(f"labelled {count} stills in {options.out / label.COCO_FILE}")

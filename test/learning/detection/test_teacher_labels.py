@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
+from commands import emag_here
+from media import write_video
 from scenes import RATE
 
 from emag_ros.core.boxes import iou
 from emag_ros.core.frame import Frame
+from emag_ros.learning.detection.coco import read_coco
 from emag_ros.learning.detection.label import label_clip
 from emag_ros.learning.detection.scoring import finder
 from emag_ros.learning.detection.teacher_labels import TeacherLabeller, load_teacher
@@ -53,3 +56,19 @@ def test_a_frame_that_the_student_gets_wrong_counts_for_more(teacher, sample, tm
         return still.weight
 
     assert weight(lambda _: (np.zeros((0, 4)), np.zeros(0, int))) > weight(finder(teacher)) == 1
+
+
+@pytest.mark.parametrize(("options", "weights"), [([], [1, 1]), (["--student", "fast"], [1, 3])])
+def test_a_reference_gives_its_sure_frames_and_weighs_them_for_a_named_student(
+    sample, tmp_path, options, weights
+):
+    write_video(tmp_path / "shift.mp4", [frame.image for frame in sample[:3]], fps=RATE)
+    hands, scores = np.array([frame.hand_boxes for frame in sample[:3]]), np.ones((3, 4))
+    scores[1] = 0.35  # in doubt
+    hands[2], scores[2] = np.nan, 0  # surely none, where the student sees two
+    arrays = {"hands": hands, "objects": hands * np.nan, "scores": scores}
+    np.savez(tmp_path / "shift.npz", frame=range(3), **arrays)
+    emag_here("label", tmp_path / "shift.mp4", "--reference", tmp_path, "--out", tmp_path, *options)
+    stills = read_coco(tmp_path / "labels.json")
+    assert [len(still.boxes) for still in stills] == [2, 0]
+    assert [still.weight for still in stills] == weights
