@@ -87,7 +87,13 @@ class Scene:
         """The frame at t seconds."""
         return self._render_among(self._clutter, t)
 
-    def _render_among(self, surroundings: list[Body], t: float) -> SampleFrame:
+    def render_without_hands(self, t: float) -> SampleFrame:
+        """The same frame with no hand or arm, so that nothing has a box."""
+        return self._render_among(self._clutter, t, with_hands=False)
+
+    def _render_among(
+        self, surroundings: list[Body], t: float, with_hands: bool = True
+    ) -> SampleFrame:
         view = np.linalg.inv(self.camera_pose(t))
         bodies = list(surroundings)
         hand_boxes, held_boxes = np.full((2, 2, 4), np.nan)
@@ -97,8 +103,10 @@ class Scene:
                 in_hand = np.diag([side, 1.0, 1.0, 1.0])
                 in_hand[1:3, 3] = 0.014, -thing.radii[0].max() - PALM_THICKNESS
                 bodies.append(thing.moved(state.grip_poses[number] @ in_hand))
-                if number == state.held:
+                if with_hands and number == state.held:
                     held_boxes[index] = self._box_in_view(bodies[-1].moved(view))
+            if not with_hands:
+                continue
             fidget = 0.07 * np.sin(1.7 * t + side + 0.9 * np.arange(5))
             hand = build_hand(side, state.curl + fidget, self._outfit).moved(state.pose)
             hand_boxes[index] = self._box_in_view(hand.moved(view))

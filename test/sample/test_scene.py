@@ -62,3 +62,12 @@ def test_hands_move_without_jumps() -> None:
     points = np.array([scene.hand_points(t) for t in np.arange(0, 14, 1 / 30)])
     speeds = 30 * np.linalg.norm(np.diff(points, axis=0), axis=2)
     assert 0.3 < speeds.max() < 1.2
+
+
+def test_a_frame_without_hands_shows_what_they_hid_and_has_no_box() -> None:
+    scene = Scene(0, SIZE)
+    whole, bare = scene.render(0.0), scene.render_without_hands(0.0)
+    assert np.isnan([bare.hand_boxes, bare.held_boxes]).all()
+    assert np.isfinite(whole.held_boxes).any()
+    for left, top, right, bottom in whole.hand_boxes.astype(int):
+        assert (bare.depth > whole.depth)[top:bottom, left:right].mean() > 0.3
