@@ -179,6 +179,12 @@ def test_a_bench_without_hands_says_so(sample):
     assert (forecast.status, forecast.left, forecast.right) == (Status.NO_HANDS, None, None)
 
 
+def test_tools_on_benches_that_training_never_saw_are_not_taken_for_hands():
+    benches = (Scene(seed, SIZE).render_without_hands(seed % 7) for seed in range(1000, 1030))
+    statuses = [last_forecast([bench.image]).status for bench in benches]
+    assert statuses.count(Status.NO_HANDS) >= 29
+
+
 @pytest.mark.parametrize(
     ("image", "stamp", "cause"),
     [

@@ -20,7 +20,7 @@ def test_the_detector_finds_real_hands(stills):
     assert score_stills(finder(Perception().detector), stills)["hand F1"] > 0.9
 
 
-@pytest.mark.parametrize(("name", "floor"), [("fast", 0.7), ("accurate", 0.78)])
+@pytest.mark.parametrize(("name", "floor"), [("fast", 0.75), ("accurate", 0.78)])
 def test_each_detector_finds_black_gloves(stills, name, floor):
     gloved = [still for still in stills if "gloves" in still.tags]
     assert score_stills(finder(Perception(name).detector), gloved)["hand F1"] > floor
